@@ -1,0 +1,209 @@
+#include "archive/format/pax_parser.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+#include <optional>
+
+#include "archive/format/ustar.h"
+#include "base/binary.h"
+#include "base/error.h"
+#include "base/text.h"
+
+namespace barge::archive {
+namespace {
+
+constexpr std::uint64_t largest_file_bytes = std::numeric_limits<std::int64_t>::max();
+
+template <typename Integer>
+Integer number(std::string_view text, int radix = 10) {
+  const auto value = base::parse_integer<Integer>(text, radix);
+  if (!value) base::throw_damaged(fmt::format("a tar header has the number {}", base::quote(text)));
+  return *value;
+}
+
+// Removes and returns the text before `separator`, and removes that too.
+std::string_view take_until(std::string_view& text, char separator) {
+  const auto length = text.find(separator);
+  if (length == std::string_view::npos) base::throw_damaged("a tar header is incomplete");
+  const auto taken = text.substr(0, length);
+  text.remove_prefix(length + 1);
+  return taken;
+}
+
+class Header {
+ public:
+  explicit Header(base::FieldReader& stream) : block_(stream.take(ustar::block_bytes)) {
+    if (raw(ustar::magic) != ustar::magic_value ||
+        octal<std::uint32_t>(ustar::checksum) != ustar::sum_of(block_)) {
+      base::throw_damaged("a tar header does not match its checksum");
+    }
+  }
+
+  char type_flag() const { return raw(ustar::type).front(); }
+  std::string_view text(ustar::Field field) const {
+    return raw(field).substr(0, raw(field).find('\0'));
+  }
+  template <typename Integer>
+  Integer octal(ustar::Field field) const {
+    return number<Integer>(text(field), 8);
+  }
+
+ private:
+  std::string_view raw(ustar::Field field) const {
+    return base::as_text(block_.subspan(field.offset, field.length));
+  }
+
+  base::Bytes block_;
+};
+
+Timestamp parse_time(std::string_view text) {
+  const auto point = text.find('.');
+  Timestamp time{number<std::int64_t>(text.substr(0, point)), 0};
+  if (point == std::string_view::npos) return time;
+  std::string fraction(text.substr(point + 1, 9));
+  fraction.resize(9, '0');
+  time.nanoseconds = number<std::uint32_t>(fraction);
+  if (text.starts_with('-') && time.nanoseconds != 0 &&
+      time.seconds != std::numeric_limits<std::int64_t>::min()) {
+    time = {time.seconds - 1, 1'000'000'000 - time.nanoseconds};
+  }
+  return time;
+}
+
+// What headers say beyond the fields of an Entry.
+struct Description {
+  Entry entry;
+  std::string path;
+  std::uint64_t stored_bytes = 0;
+  std::optional<std::uint64_t> sparse_size;
+};
+
+Description describe(const Header& header) {
+  const auto* flag = std::ranges::find(ustar::type_flags, header.type_flag(),
+                                       [](auto pair) { return pair.second; });
+  if (flag == ustar::type_flags.end()) base::throw_damaged("a tar header has an unknown type");
+  Description description;
+  auto& entry = description.entry;
+  entry.type = flag->first;
+  entry.link_target = header.text(ustar::link_target);
+  if (entry.is_device()) {
+    entry.device_major = header.octal<std::uint32_t>(ustar::device_major);
+    entry.device_minor = header.octal<std::uint32_t>(ustar::device_minor);
+  }
+  entry.metadata.mode = header.octal<std::uint32_t>(ustar::mode) & 07777U;
+  entry.metadata.uid = header.octal<std::uint32_t>(ustar::uid);
+  entry.metadata.gid = header.octal<std::uint32_t>(ustar::gid);
+  entry.metadata.user = header.text(ustar::user);
+  entry.metadata.group = header.text(ustar::group);
+  entry.metadata.mtime = {header.octal<std::int64_t>(ustar::mtime), 0};
+  description.path = header.text(ustar::prefix);
+  if (!description.path.empty()) description.path += '/';
+  description.path += header.text(ustar::name);
+  description.stored_bytes = header.octal<std::uint64_t>(ustar::size);
+  return description;
+}
+
+void apply_record(std::string_view key, std::string_view value, Description& description) {
+  auto& metadata = description.entry.metadata;
+  if (key == "mtime") {
+    metadata.mtime = parse_time(value);
+  } else if (key == "path" || key == ustar::sparse_name_key) {
+    description.path = value;
+  } else if (key == "linkpath") {
+    description.entry.link_target = value;
+  } else if (key == "size") {
+    description.stored_bytes = number<std::uint64_t>(value);
+  } else if (key == ustar::sparse_size_key) {
+    description.sparse_size = number<std::uint64_t>(value);
+  } else if (key == "uid" || key == "gid") {
+    (key == "uid" ? metadata.uid : metadata.gid) = number<std::uint32_t>(value);
+  } else if (key == "uname" || key == "gname") {
+    (key == "uname" ? metadata.user : metadata.group) = value;
+  } else if (key == ustar::access_acl_key || key == ustar::default_acl_key) {
+    (key == ustar::access_acl_key ? metadata.access_acl : metadata.default_acl) = value;
+  } else if (key.starts_with(ustar::attribute_key_prefix)) {
+    metadata.attributes.push_back(
+        {ustar::unescape_attribute_name(key.substr(ustar::attribute_key_prefix.size())),
+         std::string(value)});
+  }
+}
+
+void apply_records(std::string_view records, Description& description) {
+  while (!records.empty()) {
+    auto rest = records;
+    const auto length = number<std::size_t>(take_until(rest, ' '));
+    const auto prefix_bytes = records.size() - rest.size();
+    if (length <= prefix_bytes || length > records.size() || records[length - 1] != '\n') {
+      base::throw_damaged("a pax record has the wrong length");
+    }
+    auto value = rest.substr(0, length - prefix_bytes - 1);
+    const auto key = take_until(value, '=');
+    apply_record(key, value, description);
+    records.remove_prefix(length);
+  }
+}
+
+std::vector<base::Extent> parse_sparse_map(base::FieldReader& stream, std::uint64_t file_size) {
+  auto text = base::as_text(stream.rest());
+  const auto next = [&] { return number<std::uint64_t>(take_until(text, '\n')); };
+  const auto count = next();
+  if (count > most_extents + 1) {
+    base::throw_damaged(
+        fmt::format("a file's {} ranges are past the limit of {}", count, most_extents));
+  }
+  std::vector<base::Extent> extents;
+  for (std::uint64_t i = 0, end = 0; i < count; ++i) {
+    const base::Extent extent{next(), next()};
+    if (extent.offset < end || extent.offset > file_size ||
+        extent.length > file_size - extent.offset) {
+      base::throw_damaged("a file's ranges overlap or lie outside it");
+    }
+    end = extent.end();
+    if (extent.length > 0) extents.push_back(extent);
+  }
+  stream.take(base::round_up(stream.rest().size() - text.size(), ustar::block_bytes));
+  return extents;
+}
+
+Entry parse_entry(base::FieldReader& stream) {
+  Header header(stream);
+  std::string_view records;
+  if (header.type_flag() == ustar::extended_header_flag) {
+    records = base::as_text(stream.take(header.octal<std::uint64_t>(ustar::size)));
+    stream.take(ustar::padding_after(records.size()));
+    header = Header(stream);
+  }
+  auto description = describe(header);
+  apply_records(records, description);
+
+  auto& entry = description.entry;
+  entry.path = RelativePath::parse(description.path);
+  entry.size = description.sparse_size.value_or(description.stored_bytes);
+  const auto before_map = stream.rest().size();
+  if (description.sparse_size) entry.extents = parse_sparse_map(stream, entry.size);
+  const auto map_bytes = before_map - stream.rest().size();
+  if (entry.size > (entry.type == EntryType::file ? largest_file_bytes : 0) ||
+      map_bytes + ContentCursor(entry).remaining_bytes() != description.stored_bytes) {
+    base::throw_damaged(fmt::format("{} has an impossible size", base::quote(entry.path.text())));
+  }
+  check_decoded(entry);
+  return std::move(entry);
+}
+
+}  // namespace
+
+std::vector<PaxMember> parse_pax(base::Bytes stretch) {
+  std::vector<PaxMember> members;
+  for (base::FieldReader stream(stretch); !stream.empty();) {
+    auto entry = std::make_shared<const Entry>(parse_entry(stream));
+    const auto data_bytes = ContentCursor(*entry).remaining_bytes();
+    const auto data = stream.take(std::min<std::uint64_t>(data_bytes, stream.rest().size()));
+    stream.take(ustar::padding_after(data.size()));
+    members.push_back({std::move(entry), data});
+  }
+  return members;
+}
+
+}  // namespace barge::archive

@@ -1,0 +1,111 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "archive/tree/relative_path.h"
+#include "base/bytes.h"
+
+namespace barge::archive {
+
+// A file with more data ranges than this has its further holes stored as zeros.
+inline constexpr std::size_t most_extents = 1'000'000;
+// Of one entry's extended attributes and ACLs together.
+inline constexpr std::size_t most_attribute_bytes = 16 * base::mebibyte;
+
+enum class EntryType : std::uint8_t {
+  file,
+  directory,
+  symlink,
+  hard_link,
+  fifo,
+  character_device,
+  block_device,
+};
+
+struct Timestamp {
+  std::int64_t seconds = 0;
+  // Added to the seconds, also before 1970.
+  std::uint32_t nanoseconds = 0;
+
+  bool operator==(const Timestamp&) const = default;
+};
+
+struct ExtendedAttribute {
+  std::string name;
+  std::string value;
+
+  bool operator==(const ExtendedAttribute&) const = default;
+};
+
+struct Metadata {
+  // Permissions, with the setuid, setgid and sticky bits.
+  std::uint32_t mode = 0;
+  std::uint32_t uid = 0;
+  std::uint32_t gid = 0;
+  // Empty where the number has no name.
+  std::string user;
+  std::string group;
+  std::optional<Timestamp> mtime;
+  std::vector<ExtendedAttribute> attributes;
+  // In the text form of acl(5), or empty.
+  std::string access_acl;
+  std::string default_acl;
+
+  std::size_t attribute_bytes() const {
+    auto total = access_acl.size() + default_acl.size();
+    for (const auto& attribute : attributes)
+      total += attribute.name.size() + attribute.value.size();
+    return total;
+  }
+  bool operator==(const Metadata&) const = default;
+};
+
+// Everything about a member of a tree but a file's content.
+struct Entry {
+  RelativePath path;
+  EntryType type = EntryType::file;
+  Metadata metadata;
+  // Of a file, holes included. Zero if its format does not tell in advance: see Piece::file_size.
+  std::uint64_t size = 0;
+  // Where a file with holes has data, in order. All but the last are multiples of 512 bytes long.
+  std::optional<std::vector<base::Extent>> extents;
+  // Any bytes for a symlink. For a hard link, the text of an earlier entry's path.
+  std::string link_target;
+  std::uint32_t device_major = 0;
+  std::uint32_t device_minor = 0;
+
+  bool is_device() const {
+    return type == EntryType::character_device || type == EntryType::block_device;
+  }
+  bool operator==(const Entry&) const = default;
+};
+
+// Throws `damaged` if an entry that came from an archive is past a limit or could not be written
+// safely. It puts a hard link's target into normal form.
+void check_decoded(Entry& entry);
+
+// Walks through the ranges of a file that hold data.
+class ContentCursor {
+ public:
+  // `entry` must outlive the cursor.
+  explicit ContentCursor(const Entry& entry);
+
+  std::uint64_t remaining_bytes() const { return remaining_bytes_; }
+  // Where in the file the next range starts.
+  std::uint64_t offset() const { return current_.offset; }
+  // The next range, cut to `most_bytes`. It is empty only at the end.
+  base::Extent take(std::uint64_t most_bytes);
+
+ private:
+  void find_data();
+
+  const Entry* entry_;
+  std::size_t next_extent_ = 0;
+  base::Extent current_;
+  std::uint64_t remaining_bytes_ = 0;
+};
+
+}  // namespace barge::archive

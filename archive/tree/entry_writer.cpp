@@ -1,0 +1,142 @@
+#include "archive/tree/entry_writer.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#include "base/error.h"
+
+namespace barge::archive {
+namespace {
+
+constexpr int new_file_flags = O_WRONLY | O_CREAT | O_EXCL;
+
+void create_or_throw(const Place& place, const RelativePath& path,
+                     const std::function<bool()>& make) {
+  if (const int code = place.create(path, make))
+    base::throw_file_error("create", path.text(), code);
+}
+
+void set_size(const base::Descriptor& file, std::uint64_t size, const RelativePath& path) {
+  if (::ftruncate(file.get(), static_cast<off_t>(size)) != 0) {
+    base::throw_file_error("write", path.text());
+  }
+}
+
+void write_file(const Place& place, const Piece& piece, MetadataWriter& metadata) {
+  const auto& entry = *piece.entry;
+  base::Descriptor file;
+  create_or_throw(place, entry.path, [&] {
+    file = base::try_open_at(place.descriptor(), entry.path.name(), new_file_flags,
+                             metadata.initial_mode(entry.type));
+    return static_cast<bool>(file);
+  });
+  try {
+    base::write_at(file.get(), piece.data, piece.offset, entry.path.text());
+    if (piece.data.size() != piece.file_size()) set_size(file, piece.file_size(), entry.path);
+    metadata.apply(Inode::opened(file.get()), entry);
+    file.close(entry.path.text());
+  } catch (...) {
+    ::unlinkat(place.descriptor(), entry.path.name(), 0);
+    throw;
+  }
+}
+
+void write_node(const Place& place, const Entry& entry, MetadataWriter& metadata) {
+  const char* name = entry.path.name();
+  const mode_t format = entry.type == EntryType::fifo           ? S_IFIFO
+                        : entry.type == EntryType::block_device ? S_IFBLK
+                                                                : S_IFCHR;
+  const int code = place.create(entry.path, [&] {
+    if (entry.type == EntryType::symlink) {
+      return ::symlinkat(entry.link_target.c_str(), place.descriptor(), name) == 0;
+    }
+    return ::mknodat(place.descriptor(), name, format | metadata.initial_mode(entry.type),
+                     makedev(entry.device_major, entry.device_minor)) == 0;
+  });
+  if (code == EPERM && entry.is_device()) {
+    metadata.record(code, "create the device", entry);
+    return;
+  }
+  if (code != 0) base::throw_file_error("create", entry.path.text(), code);
+  const auto node = base::try_open_at(place.descriptor(), name, O_PATH | O_NOFOLLOW);
+  if (!node) base::throw_file_error("open", entry.path.text());
+  metadata.apply(Inode::located(node.get()), entry);
+}
+
+}  // namespace
+
+void write_entry(const Place& place, const Piece& piece, MetadataWriter& metadata) {
+  if (piece.entry->type == EntryType::file) {
+    write_file(place, piece, metadata);
+  } else {
+    write_node(place, *piece.entry, metadata);
+  }
+}
+
+void write_hard_link(const Place& place, const Entry& link, const Directory& target_directory,
+                     const RelativePath& target) {
+  const int code = place.create(link.path, [&] {
+    return ::linkat(target_directory.descriptor.get(), target.name(), place.descriptor(),
+                    link.path.name(), 0) == 0;
+  });
+  if (code != 0) {
+    base::throw_file_error("link " + base::quote(link.path.text()) + " to", target.text(), code);
+  }
+}
+
+PartialFile::PartialFile(Place place, std::shared_ptr<const Entry> entry, MetadataWriter& metadata)
+    : place_(std::move(place)), entry_(std::move(entry)), metadata_(metadata) {}
+
+PartialFile::~PartialFile() {
+  if (!temporary_name_.empty()) ::unlinkat(place_.descriptor(), temporary_name_.c_str(), 0);
+}
+
+void PartialFile::expect(const Piece& piece) {
+  if (piece.last) {
+    size_ = piece.file_size();
+    ends_in_hole_ = piece.data.empty() || piece.offset + piece.data.size() < size_;
+  } else {
+    ++unwritten_pieces_;
+  }
+}
+
+void PartialFile::write(const Piece& piece) {
+  create();
+  base::write_at(file_.get(), piece.data, piece.offset, entry_->path.text());
+  if (--unwritten_pieces_ == 0) complete();
+}
+
+void PartialFile::create() {
+  const std::lock_guard lock(creation_mutex_);
+  if (file_) return;
+  const auto& path = entry_->path;
+  // Refuse now, not after a gigabyte. What may be replaced stays until its successor is whole.
+  if (!place_.may_replace) create_or_throw(place_, path, [&] { return place_.is_free(path); });
+  auto name = base::temporary_name();
+  file_ = base::try_open_at(place_.descriptor(), name.c_str(), new_file_flags,
+                            metadata_.initial_mode(entry_->type));
+  if (!file_) base::throw_file_error("create", path.text());
+  temporary_name_ = std::move(name);
+}
+
+void PartialFile::complete() {
+  const auto& path = entry_->path;
+  if (ends_in_hole_) set_size(file_, size_, path);
+  metadata_.apply(Inode::opened(file_.get()), *entry_);
+  file_.close(path.text());
+  create_or_throw(place_, path, [&] {
+    const int directory = place_.descriptor();
+    const char* from = temporary_name_.c_str();
+    if (::renameat2(directory, from, directory, path.name(), RENAME_NOREPLACE) == 0) return true;
+    // NFS does not know that flag.
+    return errno == EINVAL && place_.is_free(path) &&
+           ::renameat(directory, from, directory, path.name()) == 0;
+  });
+  temporary_name_.clear();
+}
+
+}  // namespace barge::archive

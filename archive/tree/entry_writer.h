@@ -1,0 +1,51 @@
+#pragma once
+
+// Creates single entries in their places. Threads may write different entries at once.
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "archive/tree/batch.h"
+#include "archive/tree/destination.h"
+#include "archive/tree/metadata_writer.h"
+
+namespace barge::archive {
+
+// Writes a symlink, a FIFO, a device, or a file that is one piece. A failure leaves nothing.
+void write_entry(const Place& place, const Piece& piece, MetadataWriter& metadata);
+
+// `target` must have been written.
+void write_hard_link(const Place& place, const Entry& link, const Directory& target_directory,
+                     const RelativePath& target);
+
+// A file that arrives in several pieces, which any threads write in any order. It has a temporary
+// name until the last of them is written. Destroying it before that leaves no trace.
+class PartialFile {
+ public:
+  PartialFile(Place place, std::shared_ptr<const Entry> entry, MetadataWriter& metadata);
+  PartialFile(const PartialFile&) = delete;
+  ~PartialFile();
+
+  // Call this for each piece, in order, before it is written.
+  void expect(const Piece& piece);
+  void write(const Piece& piece);
+
+ private:
+  void create();
+  void complete();
+
+  Place place_;
+  std::shared_ptr<const Entry> entry_;
+  MetadataWriter& metadata_;
+  std::mutex creation_mutex_;
+  base::Descriptor file_;
+  std::string temporary_name_;
+  std::uint64_t size_ = 0;
+  bool ends_in_hole_ = false;
+  // Counts the last piece from the start, so it cannot reach zero early.
+  std::atomic<std::uint64_t> unwritten_pieces_ = 1;
+};
+
+}  // namespace barge::archive

@@ -1,0 +1,108 @@
+#include "archive/tree/inode.h"
+
+#include <acl/libacl.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <linux/limits.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <memory>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/text.h"
+
+namespace barge::archive {
+namespace {
+
+int error_of(int result) { return result == 0 ? 0 : errno; }
+
+template <typename Object>
+auto own_acl_object(Object* object) {
+  return std::unique_ptr<Object, int (*)(void*)>(object, ::acl_free);
+}
+
+}  // namespace
+
+Inode Inode::located(int descriptor) { return {descriptor, base::path_of_descriptor(descriptor)}; }
+
+void Inode::read_attributes(Metadata& metadata, std::string_view path) const {
+  const auto list = [this](char* names, std::size_t size) {
+    return link_.empty() ? ::flistxattr(descriptor_, names, size)
+                         : ::listxattr(link_.c_str(), names, size);
+  };
+  // Most files have none, and asking without a buffer spares the kernel from allocating one.
+  auto length = list(nullptr, 0);
+  if (length == 0 || (length < 0 && (errno == ENOTSUP || errno == ENOENT))) return;
+  base::Buffer buffer;
+  auto* const names =
+      reinterpret_cast<char*>(buffer.extend(XATTR_LIST_MAX + XATTR_SIZE_MAX).data());
+  auto* const value = names + XATTR_LIST_MAX;
+  length = list(names, XATTR_LIST_MAX);
+  if (length < 0) base::throw_file_error("list the extended attributes of", path);
+
+  auto sorted_names = base::split({names, static_cast<std::size_t>(length)}, '\0');
+  std::ranges::sort(sorted_names);
+  for (const auto view : sorted_names) {
+    std::string name(view);
+    if (name == "system.posix_acl_access") {
+      metadata.access_acl = read_acl(ACL_TYPE_ACCESS, path);
+    } else if (name == "system.posix_acl_default") {
+      metadata.default_acl = read_acl(ACL_TYPE_DEFAULT, path);
+    } else {
+      length = link_.empty() ? ::fgetxattr(descriptor_, name.c_str(), value, XATTR_SIZE_MAX)
+                             : ::getxattr(link_.c_str(), name.c_str(), value, XATTR_SIZE_MAX);
+      if (length < 0 && errno == ENODATA) continue;
+      if (length < 0) base::throw_file_error("read the extended attributes of", path);
+      metadata.attributes.push_back({std::move(name), {value, static_cast<std::size_t>(length)}});
+    }
+  }
+  if (metadata.attribute_bytes() > most_attribute_bytes) {
+    throw base::Error(base::ErrorKind::failed,
+                      fmt::format("the extended attributes of {} are past the limit of {} bytes",
+                                  base::quote(path), most_attribute_bytes));
+  }
+}
+
+std::string Inode::read_acl(acl_type_t type, std::string_view path) const {
+  const auto acl =
+      own_acl_object(::acl_get_file(base::path_of_descriptor(descriptor_).c_str(), type));
+  if (!acl) base::throw_file_error("read the ACL of", path);
+  const auto text = own_acl_object(::acl_to_any_text(acl.get(), nullptr, ',', TEXT_NUMERIC_IDS));
+  if (!text) base::throw_file_error("read the ACL of", path);
+  return text.get();
+}
+
+int Inode::set_owner(uid_t uid, gid_t gid) const {
+  return error_of(link_.empty() ? ::fchown(descriptor_, uid, gid)
+                                : ::fchownat(descriptor_, "", uid, gid, AT_EMPTY_PATH));
+}
+
+int Inode::set_mode(mode_t mode) const {
+  return error_of(link_.empty() ? ::fchmod(descriptor_, mode) : ::chmod(link_.c_str(), mode));
+}
+
+int Inode::set_mtime(Timestamp mtime) const {
+  const std::array<timespec, 2> times{{{0, UTIME_OMIT}, {mtime.seconds, mtime.nanoseconds}}};
+  return error_of(link_.empty() ? ::futimens(descriptor_, times.data())
+                                : ::utimensat(AT_FDCWD, link_.c_str(), times.data(), 0));
+}
+
+int Inode::set_attribute(const ExtendedAttribute& attribute) const {
+  const auto& [name, value] = attribute;
+  return error_of(link_.empty()
+                      ? ::fsetxattr(descriptor_, name.c_str(), value.data(), value.size(), 0)
+                      : ::setxattr(link_.c_str(), name.c_str(), value.data(), value.size(), 0));
+}
+
+int Inode::set_acl(acl_type_t type, const std::string& text) const {
+  const auto acl = own_acl_object(::acl_from_text(text.c_str()));
+  if (!acl) return errno;
+  return error_of(::acl_set_file(base::path_of_descriptor(descriptor_).c_str(), type, acl.get()));
+}
+
+}  // namespace barge::archive

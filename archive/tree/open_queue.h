@@ -1,0 +1,45 @@
+#pragma once
+
+#include <deque>
+#include <future>
+#include <optional>
+#include <vector>
+
+#include "archive/tree/read_options.h"
+#include "archive/tree/source_file.h"
+#include "archive/tree/walker.h"
+#include "archive/tree/worker_pool.h"
+#include "base/events.h"
+
+namespace barge::archive {
+
+// Gives a tree's entries in path order, while workers open the ones to come and ask the disk for
+// their content. This keeps many requests in flight, however few the cores. One thread at a time.
+class OpenQueue {
+ public:
+  // At most `groups` + 1 groups of `group_size` entries are open at once, and for each entry
+  // perhaps its directory.
+  OpenQueue(const ReadOptions& options, base::Events& events, std::size_t groups,
+            std::size_t group_size);
+  OpenQueue(const OpenQueue&) = delete;
+  ~OpenQueue();
+
+  std::optional<OpenedEntry> next();
+
+ private:
+  using Group = std::vector<OpenedEntry>;
+
+  void top_up();
+  Group open_group(const std::vector<Found>& names);
+
+  std::size_t most_groups_;
+  std::size_t group_size_;
+  Walker walker_;
+  EntryOpener opener_;
+  WorkerPool workers_;
+  std::deque<std::future<Group>> pending_;
+  Group current_;
+  std::size_t taken_ = 0;
+};
+
+}  // namespace barge::archive

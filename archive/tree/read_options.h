@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "archive/tree/exclusions.h"
+#include "base/file.h"
+
+namespace barge::archive {
+
+// Rules for trees of a particular kind, which the reader knows nothing of. Calls come one at a
+// time, in path order, and may throw to stop the read. `path` is for messages.
+class ReadPolicy {
+ public:
+  virtual ~ReadPolicy() = default;
+  // Before anything in the open `directory` is read.
+  virtual void enter_directory(int directory, const std::string& path) = 0;
+  // The symlink `name` in `directory` is about to be stored without what it points to.
+  virtual void keep_symlink(int directory, const std::string& name, const std::string& path) = 0;
+  // When everything has been read, and before the sink is finished.
+  virtual void finish() = 0;
+};
+
+struct ReadOptions {
+  // What `paths` are relative to.
+  std::string directory = ".";
+  // One that is a symlink to a directory is followed.
+  std::vector<std::string> paths;
+  Exclusions exclusions;
+  // Follow every symlink that leads somewhere and makes no loop.
+  bool dereference = false;
+  // Give each name of a file its content, for a format without hard links.
+  bool expand_hard_links = false;
+  // The archive that is being written, should it lie inside the tree.
+  std::vector<base::FileIdentity> skipped_files;
+  ReadPolicy* policy = nullptr;
+};
+
+}  // namespace barge::archive

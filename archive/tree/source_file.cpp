@@ -1,0 +1,171 @@
+#include "archive/tree/source_file.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "archive/tree/batch.h"
+#include "archive/tree/inode.h"
+#include "base/error.h"
+
+namespace barge::archive {
+namespace {
+
+std::optional<EntryType> type_of(mode_t mode) {
+  if (S_ISREG(mode)) return EntryType::file;
+  if (S_ISDIR(mode)) return EntryType::directory;
+  if (S_ISLNK(mode)) return EntryType::symlink;
+  if (S_ISFIFO(mode)) return EntryType::fifo;
+  if (S_ISCHR(mode)) return EntryType::character_device;
+  if (S_ISBLK(mode)) return EntryType::block_device;
+  return std::nullopt;
+}
+
+// Nothing for a file without holes, or on a file system that does not tell.
+std::optional<std::vector<base::Extent>> find_extents(int file, const struct stat& status) {
+  constexpr std::uint64_t sector = 512;
+  const auto size = static_cast<std::uint64_t>(status.st_size);
+  if (static_cast<std::uint64_t>(status.st_blocks) * sector >= size) return std::nullopt;
+
+  std::vector<base::Extent> extents;
+  for (std::uint64_t position = 0; position < size;) {
+    const auto data = ::lseek(file, static_cast<off_t>(position), SEEK_DATA);
+    if (data < 0 && errno != ENXIO) return std::nullopt;
+    if (data < 0 || data >= status.st_size) break;
+    const auto hole = ::lseek(file, data, SEEK_HOLE);
+    if (hole <= data) return std::nullopt;
+    const auto start = static_cast<std::uint64_t>(data) / sector * sector;
+    position = extents.size() + 1 == most_extents
+                   ? size
+                   : std::min(base::round_up(static_cast<std::uint64_t>(hole), sector), size);
+    extents.push_back({start, position - start});
+  }
+  if (extents.size() == 1 && extents.front().length == size) return std::nullopt;
+  return extents;
+}
+
+bool may_look_at_cache(const struct stat& status) {
+  static const uid_t self = ::geteuid();
+  return self == 0 || self == status.st_uid;
+}
+
+}  // namespace
+
+SourceFile::SourceFile(base::Descriptor file, const struct stat& status,
+                       std::shared_ptr<const Entry> entry)
+    : file_(std::move(file)),
+      entry_(std::move(entry)),
+      ctime_(status.st_ctim),
+      may_look_at_cache_(may_look_at_cache(status)) {
+  // The kernel's own read-ahead would make later slices look as if they had been cached all along.
+  if (entry_->size > batch_bytes) ::posix_fadvise(file_.get(), 0, 0, POSIX_FADV_RANDOM);
+}
+
+base::ReadAhead SourceFile::read_ahead(base::Extent range) const {
+  return {file_.get(), range, may_look_at_cache_};
+}
+
+void SourceFile::read(std::uint64_t offset, base::MutableBytes bytes,
+                      const base::ReadAhead& read_ahead, base::Events& events) {
+  const auto& path = entry_->path.text();
+  const auto count = base::read_at(file_.get(), bytes, offset, path);
+  std::ranges::fill(bytes.subspan(count), std::byte{0});
+  read_ahead.release(file_.get());
+
+  const auto now = base::status_of(file_.get(), path);
+  const auto size = static_cast<std::uint64_t>(now.st_size);
+  const char* change = nullptr;
+  if (count < bytes.size() || size < entry_->size) {
+    change = "shrank while it was read: zeros stand for what was missing";
+  } else if (size > entry_->size) {
+    change = "grew while it was read: what was added is left out";
+  } else if (now.st_ctim.tv_sec != ctime_.tv_sec || now.st_ctim.tv_nsec != ctime_.tv_nsec) {
+    change = now.st_nlink == 0 ? "vanished while it was read" : "changed while it was read";
+  }
+  if (change != nullptr && !warned_.exchange(true)) {
+    events.warn(fmt::format("{} {}", base::quote(path), change), "");
+  }
+}
+
+base::Descriptor EntryOpener::open_descriptor(const Found& found) {
+  const auto open = [&](int flags) {
+    return base::try_open_at(found.directory->get(), found.name.c_str(),
+                             flags | (found.follow ? 0 : O_NOFOLLOW));
+  };
+  if (found.type != DT_REG) return open(O_PATH);
+  // It may have become a FIFO since it was listed, and opening that must not wait.
+  constexpr int flags = O_RDONLY | O_NONBLOCK;
+  // Updating access times would write an inode for each file. Only owners and root may avoid it.
+  auto file = open(may_keep_atime_ ? flags | O_NOATIME : flags);
+  if (!file && errno == EPERM) {
+    may_keep_atime_ = false;
+    return open(flags);
+  }
+  // Another process holds a lease on it, and has now been asked to give that up.
+  if (!file && errno == EWOULDBLOCK) return open(O_RDONLY);
+  return file;
+}
+
+Metadata EntryOpener::metadata_from(const struct stat& status) {
+  Metadata metadata;
+  metadata.mode = status.st_mode & ALLPERMS;
+  metadata.uid = status.st_uid;
+  metadata.gid = status.st_gid;
+  metadata.user = accounts_.user_name(status.st_uid);
+  metadata.group = accounts_.group_name(status.st_gid);
+  metadata.mtime = {status.st_mtim.tv_sec, static_cast<std::uint32_t>(status.st_mtim.tv_nsec)};
+  return metadata;
+}
+
+std::optional<OpenedEntry> EntryOpener::open(const Found& found) {
+  const auto& path = found.path.text();
+  base::Descriptor owned;
+  if (found.type != DT_DIR && !(owned = open_descriptor(found))) {
+    if (errno != ENOENT && errno != ELOOP) base::throw_file_error("open", path);
+    warn_vanished(events_, found.path);
+    return std::nullopt;
+  }
+  const int descriptor = owned ? owned.get() : found.directory->get();
+  const auto status = base::status_of(descriptor, path);
+  const auto identity = base::FileIdentity::of(status);
+  const auto type = type_of(status.st_mode);
+  if (!type) {
+    events_.warn(fmt::format("{} is a socket, and is left out", base::quote(path)), "");
+    return std::nullopt;
+  }
+  const bool opened_for_reading = found.type == DT_REG || found.type == DT_DIR;
+  const bool needs_reading = *type == EntryType::file || *type == EntryType::directory;
+  if ((opened_for_reading || needs_reading) && IFTODT(status.st_mode) != found.type) {
+    warn_vanished(events_, found.path);
+    return std::nullopt;
+  }
+  if (std::ranges::count(options_.skipped_files, identity) > 0) {
+    events_.note(fmt::format("{} is the archive itself, and is left out", base::quote(path)));
+    return std::nullopt;
+  }
+
+  OpenedEntry opened{std::make_shared<Entry>(), identity, status.st_nlink, nullptr, std::nullopt};
+  auto& entry = *opened.entry;
+  entry.path = found.path;
+  entry.type = *type;
+  entry.metadata = metadata_from(status);
+  (opened_for_reading ? Inode::opened(descriptor) : Inode::located(descriptor))
+      .read_attributes(entry.metadata, path);
+  if (entry.type == EntryType::symlink) {
+    entry.link_target = base::read_link_at(descriptor, "", path);
+  } else if (entry.is_device()) {
+    entry.device_major = major(status.st_rdev);
+    entry.device_minor = minor(status.st_rdev);
+  } else if (entry.type == EntryType::file && status.st_size > 0) {
+    entry.size = static_cast<std::uint64_t>(status.st_size);
+    entry.extents = find_extents(descriptor, status);
+    opened.file = std::make_shared<SourceFile>(std::move(owned), status, opened.entry);
+  }
+  return opened;
+}
+
+}  // namespace barge::archive

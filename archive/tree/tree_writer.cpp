@@ -1,0 +1,155 @@
+#include "archive/tree/tree_writer.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace barge::archive {
+namespace {
+
+std::size_t hash_of(const RelativePath& path) { return std::hash<std::string>()(path.text()); }
+
+}  // namespace
+
+class TreeWriter::WriteJob : public Job {
+ public:
+  WriteJob(TreeWriter& writer, Batch batch) : writer_(writer), batch_(std::move(batch)) {}
+  WriteJob(const WriteJob&) = delete;
+  ~WriteJob() override { release(); }
+
+  const std::vector<Piece>& pieces() const { return batch_.pieces; }
+
+  // `place` is for a whole entry, `file` for a part of one.
+  void add(const Piece& piece, Place place, std::shared_ptr<PartialFile> file) {
+    if (tasks_.empty() || place.directory != tasks_.back().place.directory) ++directories_;
+    tasks_.push_back({&piece, hash_of(piece.entry->path), std::move(place), std::move(file)});
+    {
+      const std::lock_guard lock(writer_.mutex_);
+      writer_.unwritten_paths_.insert(tasks_.back().path_hash);
+    }
+    if (directories_ >= writer_.most_directories_in_job_) process();
+  }
+
+  void process() override {
+    for (const auto& task : tasks_) {
+      if (task.file) {
+        task.file->write(*task.piece);
+      } else {
+        write_entry(task.place, *task.piece, writer_.metadata_);
+      }
+    }
+    release();
+  }
+
+ private:
+  struct Task {
+    const Piece* piece;
+    std::size_t path_hash;
+    Place place;
+    std::shared_ptr<PartialFile> file;
+  };
+
+  void release() {
+    {
+      const std::lock_guard lock(writer_.mutex_);
+      auto& paths = writer_.unwritten_paths_;
+      for (const auto& task : tasks_) paths.erase(paths.find(task.path_hash));
+    }
+    writer_.path_written_.notify_all();
+    tasks_.clear();
+    directories_ = 0;
+  }
+
+  TreeWriter& writer_;
+  Batch batch_;
+  std::vector<Task> tasks_;
+  std::size_t directories_ = 0;
+};
+
+TreeWriter::TreeWriter(WriteOptions options, const Context& context)
+    : options_(std::move(options)),
+      events_(context.events),
+      most_directories_in_job_(base::available_descriptors() / 4 / context.jobs),
+      metadata_(options_),
+      destination_(options_, [this](const RelativePath& path) { settle(path); }) {}
+
+std::unique_ptr<BatchSink::Job> TreeWriter::accept(Batch batch) {
+  auto job = std::make_unique<WriteJob>(*this, std::move(batch));
+  filling_ = job.get();
+  for (const auto& piece : job->pieces()) {
+    const auto& entry = *piece.entry;
+    if (entry.type == EntryType::directory) {
+      destination_.make_directory(entry.path, metadata_.initial_mode(entry.type),
+                                  metadata_.sets_modes());
+      directories_.add(entry);
+    } else if (entry.type == EntryType::hard_link) {
+      link(entry);
+    } else {
+      place(piece);
+    }
+  }
+  filling_ = nullptr;
+  return job;
+}
+
+void TreeWriter::place(const Piece& piece) {
+  Place place;
+  if (piece.first) {
+    settle(piece.entry->path);
+    place = destination_.claim(piece.entry->path);
+    if (piece.last) {
+      filling_->add(piece, std::move(place), nullptr);
+      return;
+    }
+    partial_files_[piece.entry] = std::make_shared<PartialFile>(place, piece.entry, metadata_);
+  }
+  auto file = partial_files_.at(piece.entry);
+  file->expect(piece);
+  if (piece.last) partial_files_.erase(piece.entry);
+  filling_->add(piece, std::move(place), std::move(file));
+}
+
+void TreeWriter::link(const Entry& entry) {
+  const auto target = RelativePath::parse(entry.link_target);
+  // GNU tar stores a file that it was given twice as a link to itself.
+  if (target == entry.path) return;
+  settle(target);
+  settle(entry.path);
+  const auto target_directory = destination_.find_directory(target.parent_text());
+  if (!target_directory) {
+    const int code = errno;
+    base::throw_file_error("link " + base::quote(entry.path.text()) + " to", target.text(), code);
+  }
+  write_hard_link(destination_.claim(entry.path), entry, *target_directory, target);
+}
+
+void TreeWriter::settle(const RelativePath& path) {
+  const auto hash = hash_of(path);
+  std::unique_lock lock(mutex_);
+  if (!unwritten_paths_.contains(hash)) return;
+  lock.unlock();
+  filling_->process();
+  lock.lock();
+  // Every earlier job is already running on a thread of its own.
+  path_written_.wait(lock, [&] { return !unwritten_paths_.contains(hash); });
+}
+
+void TreeWriter::finish() {
+  if (!partial_files_.empty()) {
+    base::throw_damaged(fmt::format("the archive ends in the middle of {}",
+                                    base::quote(partial_files_.begin()->first->path.text())));
+  }
+  while (const auto entry = directories_.next()) {
+    if (const auto directory = destination_.find_directory(entry->path.text())) {
+      metadata_.apply(Inode::opened(directory->descriptor.get()), *entry);
+    } else if (errno != ENOTDIR && errno != ENOENT) {  // Else a later entry took its place.
+      base::throw_file_error("open", entry->path.text());
+    }
+  }
+  metadata_.report_losses(events_);
+  destination_.sync();
+}
+
+}  // namespace barge::archive

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "archive/tree/batch.h"
+#include "archive/tree/deferred_directories.h"
+#include "archive/tree/destination.h"
+#include "archive/tree/entry_writer.h"
+#include "archive/tree/metadata_writer.h"
+#include "archive/tree/transfer.h"
+#include "archive/tree/write_options.h"
+
+namespace barge::archive {
+
+// Writes batches into a directory, and nothing outside it.
+//
+// Directories and hard links are made in order, and the rest in parallel, with the same result as
+// if all were in order. After a failure, each file under its real name is whole. After `finish`,
+// everything is durable.
+class TreeWriter : public BatchSink {
+ public:
+  TreeWriter(WriteOptions options, const Context& context);
+
+  std::unique_ptr<Job> accept(Batch batch) override;
+  void finish() override;
+
+ private:
+  class WriteJob;
+
+  void place(const Piece& piece);
+  void link(const Entry& entry);
+  // Returns once no earlier entry with this path is still being written.
+  void settle(const RelativePath& path);
+
+  WriteOptions options_;
+  base::Events& events_;
+  std::size_t most_directories_in_job_;
+  MetadataWriter metadata_;
+  Destination destination_;
+  DeferredDirectories directories_;
+  std::unordered_map<std::shared_ptr<const Entry>, std::shared_ptr<PartialFile>> partial_files_;
+  // The job that `accept` is filling.
+  WriteJob* filling_ = nullptr;
+
+  std::mutex mutex_;
+  std::condition_variable path_written_;
+  // Hashes of the paths that jobs have yet to write. A collision only costs a wait.
+  std::unordered_multiset<std::size_t> unwritten_paths_;
+};
+
+}  // namespace barge::archive

@@ -1,0 +1,169 @@
+#include "archive/tree/walker.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace barge::archive {
+namespace {
+
+void read_names(int directory, const RelativePath& path, base::ExternalSort& names) {
+  base::Buffer buffer;
+  const auto space = buffer.extend(64 * base::kibibyte);
+  std::string record;
+  while (true) {
+    const auto filled = TEMP_FAILURE_RETRY(::getdents64(directory, space.data(), space.size()));
+    // A directory that was removed after it was opened is simply empty.
+    if (filled == 0 || (filled < 0 && errno == ENOENT)) return;
+    if (filled < 0) base::throw_file_error("read the directory", path.text());
+    for (std::size_t offset = 0; offset < static_cast<std::size_t>(filled);) {
+      const auto* item = reinterpret_cast<const dirent64*>(&space[offset]);
+      offset += item->d_reclen;
+      record = static_cast<const char*>(item->d_name);
+      if (record == "." || record == "..") continue;
+      (record += '\0') += static_cast<char>(item->d_type);
+      names.add(record);
+    }
+  }
+}
+
+std::string join(const std::string& directory, std::string_view name) {
+  auto path = directory;
+  if (!path.ends_with('/')) path += '/';
+  return path += name;
+}
+
+}  // namespace
+
+void warn_vanished(base::Events& events, const RelativePath& path) {
+  events.warn(fmt::format("{} vanished before it was read", base::quote(path.text())), "");
+}
+
+Walker::Walker(const ReadOptions& options, base::Events& events)
+    : options_(options),
+      events_(events),
+      start_(std::make_shared<base::Descriptor>(
+          base::open_file(options.directory, O_PATH | O_DIRECTORY))) {
+  plan_roots();
+}
+
+void Walker::plan_roots() {
+  const auto identify = [this](const std::string& typed_path) {
+    return base::identity_at(start_->get(), typed_path, AT_SYMLINK_NOFOLLOW);
+  };
+  std::vector<Root> given;
+  for (auto typed_path : options_.paths) {
+    auto path = RelativePath::from_argument(typed_path);
+    while (typed_path.size() > 1 && typed_path.back() == '/') typed_path.pop_back();
+    if (!identify(typed_path)) base::throw_file_error("read", typed_path);
+    RelativePath ancestor;
+    for (const auto name : base::split(path.text(), '/')) {
+      given_.insert(ancestor = ancestor.child(name));
+    }
+    given.push_back({std::move(typed_path), std::move(path)});
+  }
+  std::ranges::stable_sort(given, {}, &Root::path);
+
+  for (auto& root : given) {
+    if (roots_.empty() || !roots_.back().path.contains(root.path)) {
+      roots_.push_back(std::move(root));
+      continue;
+    }
+    // The walk of the outer path reaches this one, unless dropping "/" or ".." only made it look
+    // so.
+    const auto& outer = roots_.back();
+    const auto rest = root.path.text().substr(outer.path.is_top() ? 0 : outer.path.text().size());
+    const auto reached = rest.empty() ? outer.typed_path : join(outer.typed_path, rest);
+    if (identify(reached) != identify(root.typed_path)) {
+      throw base::Error(
+          base::ErrorKind::usage,
+          fmt::format("{} and {} are different places, but would overlap in the archive",
+                      base::quote(outer.typed_path), base::quote(root.typed_path)),
+          "name both from a directory above them, with -C");
+    }
+  }
+}
+
+std::optional<Found> Walker::next() {
+  while (!levels_.empty() || !roots_.empty()) {
+    std::optional<Found> found;
+    if (levels_.empty()) {
+      const auto root = std::move(roots_.front());
+      roots_.pop_front();
+      found = visit({start_, root.typed_path, root.path, DT_UNKNOWN}, root.typed_path);
+    } else if (const auto record = levels_.back().names.next()) {
+      const auto& level = levels_.back();
+      const auto name = record->substr(0, record->size() - 2);
+      const auto type = static_cast<unsigned char>(record->back());
+      found = visit({level.directory, std::string(name), level.path.child(name), type},
+                    join(level.typed_path, name));
+    } else {
+      levels_.pop_back();
+    }
+    if (found) return found;
+  }
+  return std::nullopt;
+}
+
+std::optional<Found> Walker::visit(Found found, const std::string& typed_path) {
+  if (options_.exclusions.match(typed_path, found.path)) return std::nullopt;
+  if (found.type == DT_UNKNOWN) {
+    struct stat status{};
+    if (::fstatat(found.directory->get(), found.name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) {
+      if (errno != ENOENT) base::throw_file_error("examine", found.path.text());
+      warn_vanished(events_, found.path);
+      return std::nullopt;
+    }
+    found.type = IFTODT(status.st_mode);
+  }
+  if (found.type == DT_LNK) resolve_symlink(found, typed_path);
+  if (found.type == DT_DIR && !enter(found, typed_path)) return std::nullopt;
+  return found;
+}
+
+void Walker::resolve_symlink(Found& found, const std::string& typed_path) const {
+  const int directory = found.directory->get();
+  if (options_.dereference || given_.contains(found.path)) {
+    struct stat target{};
+    if (::fstatat(directory, found.name.c_str(), &target, 0) == 0) {
+      const bool loops = std::ranges::any_of(levels_, [&](const Level& level) {
+        return level.identity == base::FileIdentity::of(target);
+      });
+      if (!loops && (options_.dereference || S_ISDIR(target.st_mode))) {
+        found.type = IFTODT(target.st_mode);
+        found.follow = true;
+        return;
+      }
+    } else if (errno != ENOENT && errno != ELOOP && errno != ENOTDIR && errno != ENAMETOOLONG) {
+      base::throw_file_error("follow the link", found.path.text());
+    }
+  }
+  if (options_.policy != nullptr) options_.policy->keep_symlink(directory, found.name, typed_path);
+}
+
+bool Walker::enter(Found& found, const std::string& typed_path) {
+  auto directory = base::try_open_at(found.directory->get(), found.name.c_str(),
+                                     O_RDONLY | O_DIRECTORY | (found.follow ? 0 : O_NOFOLLOW));
+  if (!directory) {
+    if (errno != ENOENT && errno != ENOTDIR) base::throw_file_error("open", found.path.text());
+    warn_vanished(events_, found.path);
+    return false;
+  }
+  if (options_.policy != nullptr) options_.policy->enter_directory(directory.get(), typed_path);
+  found.directory = std::make_shared<base::Descriptor>(std::move(directory));
+
+  auto& level = levels_.emplace_back();
+  level.directory = found.directory;
+  level.identity = base::FileIdentity::of(base::status_of(level.directory->get(), typed_path));
+  level.path = found.path;
+  level.typed_path = typed_path;
+  read_names(level.directory->get(), level.path, level.names);
+  return true;
+}
+
+}  // namespace barge::archive

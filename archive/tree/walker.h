@@ -1,0 +1,71 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "archive/tree/read_options.h"
+#include "archive/tree/relative_path.h"
+#include "base/events.h"
+#include "base/external_sort.h"
+#include "base/file.h"
+
+namespace barge::archive {
+
+// Something that the walk came upon. Only a directory has been opened.
+struct Found {
+  // The directory that holds `name`, or the found directory itself.
+  std::shared_ptr<const base::Descriptor> directory;
+  std::string name;
+  RelativePath path;
+  // A DT_ value of readdir(3).
+  unsigned char type = 0;
+  // `name` may be a symlink, and `type` is that of its target.
+  bool follow = false;
+};
+
+// Lists trees in path order. It holds a descriptor and the sorted names of each directory that it
+// is inside. One thread at a time.
+class Walker {
+ public:
+  // Throws if a path is missing, or two would get the same name. `options` must outlive it.
+  Walker(const ReadOptions& options, base::Events& events);
+
+  std::optional<Found> next();
+
+ private:
+  struct Root {
+    std::string typed_path;
+    RelativePath path;
+  };
+  struct Level {
+    std::shared_ptr<const base::Descriptor> directory;
+    base::FileIdentity identity;
+    RelativePath path;
+    std::string typed_path;
+    // Each is a name, a NUL and a type.
+    base::ExternalSort names{32 * base::mebibyte};
+  };
+
+  void plan_roots();
+  // Nothing if it is excluded or gone.
+  std::optional<Found> visit(Found found, const std::string& typed_path);
+  void resolve_symlink(Found& found, const std::string& typed_path) const;
+  bool enter(Found& found, const std::string& typed_path);
+
+  const ReadOptions& options_;
+  base::Events& events_;
+  std::shared_ptr<const base::Descriptor> start_;
+  std::deque<Root> roots_;
+  // The paths that were given, and their ancestors. These are followed if they link to directories.
+  std::set<RelativePath> given_;
+  std::deque<Level> levels_;
+};
+
+// Tells that an entry was gone by the time its turn came.
+void warn_vanished(base::Events& events, const RelativePath& path);
+
+}  // namespace barge::archive

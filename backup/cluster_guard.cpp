@@ -1,0 +1,85 @@
+#include "backup/cluster_guard.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "postgres/data_directory.h"
+
+namespace barge::backup {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Empty if it leads nowhere.
+fs::path resolve(const fs::path& path) {
+  std::error_code ignored;
+  return fs::canonical(path, ignored);
+}
+
+base::Descriptor try_locate(const fs::path& path) {
+  return base::try_open_at(AT_FDCWD, path.c_str(), O_PATH | O_DIRECTORY);
+}
+
+bool is_inside(const fs::path& path, const fs::path& directory) {
+  return !directory.empty() && std::ranges::mismatch(directory, path).in1 == directory.end();
+}
+
+}  // namespace
+
+ClusterGuard::ClusterGuard(const archive::ReadOptions& options, RunningCluster running,
+                           base::Events& events)
+    : running_(running), events_(events) {
+  for (const auto& given : options.paths) {
+    real_paths_.push_back(resolve(fs::path(options.directory) / given));
+    for (auto path = real_paths_.back(); path.has_filename(); path = path.parent_path()) {
+      if (!postgres::holds_cluster_data(path.filename().native())) continue;
+      if (const auto parent = try_locate(path.parent_path())) {
+        enter_directory(parent.get(), path.parent_path());
+      }
+    }
+  }
+}
+
+void ClusterGuard::enter_directory(int directory, const std::string& path) {
+  if (running_ == RunningCluster::allow || !postgres::is_data_directory(directory)) return;
+  const auto identity = base::FileIdentity::of(base::status_of(directory, path));
+  const Cluster cluster{path, resolve(base::path_of_descriptor(directory))};
+  check(directory, clusters_.try_emplace(identity, cluster).first->second);
+}
+
+void ClusterGuard::finish() {
+  for (auto& [identity, cluster] : clusters_) {
+    if (const auto directory = try_locate(cluster.real_path)) check(directory.get(), cluster);
+  }
+}
+
+void ClusterGuard::check(int directory, Cluster& cluster) {
+  const auto server = cluster.reported ? std::nullopt : postgres::find_running_server(directory);
+  if (!server) return;
+  const auto fact =
+      fmt::format("PostgreSQL is running on {} as process {}", base::quote(cluster.path), *server);
+  if (running_ == RunningCluster::refuse) {
+    throw base::Error(base::ErrorKind::usage, fact + ", so a copy of its files would be corrupt",
+                      "stop the server or take an online backup. Between your own calls of "
+                      "pg_backup_start and pg_backup_stop, pass --allow-running");
+  }
+  cluster.reported = true;
+  events_.warn(fact, "the copy is usable only if pg_backup_start and pg_backup_stop enclose it");
+}
+
+void ClusterGuard::keep_symlink(int directory, const std::string& name, const std::string& path) {
+  if (!postgres::is_link_to_cluster_data(directory, name)) return;
+  const auto target = resolve(fs::path(base::path_of_descriptor(directory)) / name);
+  if (std::ranges::any_of(real_paths_, [&](const auto& root) { return is_inside(target, root); })) {
+    return;
+  }
+  events_.warn(
+      fmt::format("{} is a link, so the cluster's data in {} is left behind", base::quote(path),
+                  base::quote(base::read_link_at(directory, name.c_str(), path))),
+      "pass --dereference to include it");
+}
+
+}  // namespace barge::backup

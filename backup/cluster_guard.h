@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "archive/tree/read_options.h"
+#include "base/events.h"
+#include "base/file.h"
+
+namespace barge::backup {
+
+enum class RunningCluster : std::uint8_t { refuse, warn, allow };
+
+// Keeps a plain copy of files from passing for a backup when it is not one: that of a running
+// cluster is corrupt, and one without the cluster's linked WAL or tablespaces is incomplete.
+class ClusterGuard : public archive::ReadPolicy {
+ public:
+  // Checks at once whether the paths lie inside a running cluster.
+  ClusterGuard(const archive::ReadOptions& options, RunningCluster running, base::Events& events);
+
+  void enter_directory(int directory, const std::string& path) override;
+  void keep_symlink(int directory, const std::string& name, const std::string& path) override;
+  // Catches a server that was started meanwhile.
+  void finish() override;
+
+ private:
+  struct Cluster {
+    std::string path;
+    std::filesystem::path real_path;
+    bool reported = false;
+  };
+
+  void check(int directory, Cluster& cluster);
+
+  RunningCluster running_;
+  base::Events& events_;
+  std::vector<std::filesystem::path> real_paths_;
+  std::map<base::FileIdentity, Cluster> clusters_;
+};
+
+}  // namespace barge::backup

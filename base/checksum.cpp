@@ -1,0 +1,16 @@
+#include "base/checksum.h"
+
+#include <lzma.h>
+#include <xxhash.h>
+
+namespace barge::base {
+
+std::uint64_t xxh3(Bytes bytes, std::uint64_t seed) {
+  return XXH3_64bits_withSeed(bytes.data(), bytes.size(), seed);
+}
+
+std::uint64_t crc64(Bytes bytes, std::uint64_t previous) {
+  return lzma_crc64(reinterpret_cast<const std::uint8_t*>(bytes.data()), bytes.size(), previous);
+}
+
+}  // namespace barge::base

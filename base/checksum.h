@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/bytes.h"
+
+namespace barge::base {
+
+// XXH3, 64 bits. Passing one result as the next seed chains them.
+std::uint64_t xxh3(Bytes bytes, std::uint64_t seed = 0);
+
+// CRC-64/XZ of the bytes that gave `previous`, followed by these.
+std::uint64_t crc64(Bytes bytes, std::uint64_t previous = 0);
+
+}  // namespace barge::base

@@ -1,0 +1,18 @@
+#pragma once
+
+// Single zstd frames. Any thread may call these; each keeps a context of its own.
+
+#include "base/bytes.h"
+
+namespace barge::base {
+
+inline constexpr int lowest_compression_level = -7;
+inline constexpr int highest_compression_level = 19;
+
+// Appends a frame that states its size and carries a checksum of its content.
+void compress(Bytes content, int level, Buffer& frame);
+
+// Throws `damaged` unless `frame` is intact and holds exactly `content_bytes`.
+Buffer decompress(Bytes frame, std::size_t content_bytes);
+
+}  // namespace barge::base

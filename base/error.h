@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cerrno>
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace barge::base {
+
+enum class ErrorKind : std::uint8_t { failed, usage, damaged, cancelled };
+
+// Something that the world did wrong. The message says what failed, on what, and why; the hint says
+// what to do. Both may hold raw names: whoever prints them escapes them.
+class Error : public std::runtime_error {
+ public:
+  Error(ErrorKind kind, const std::string& message, std::string hint = {});
+
+  ErrorKind kind() const { return kind_; }
+  const std::string& hint() const { return hint_; }
+
+ private:
+  ErrorKind kind_;
+  std::string hint_;
+};
+
+// A name as messages show it: in quotes, and shortened in the middle if it would fill a screen.
+std::string quote(std::string_view name);
+
+// The system's words for an errno value.
+std::string describe_errno(int code);
+
+// Throws "cannot ACTION: REASON", with a hint where the code suggests one.
+[[noreturn]] void throw_system_error(std::string_view action, int code);
+
+// Throws "cannot ACTION 'PATH': REASON".
+[[noreturn]] void throw_file_error(std::string_view action, std::string_view path,
+                                   int code = errno);
+
+// Throws an error of the kind `damaged`. Decoders add the place.
+[[noreturn]] void throw_damaged(const std::string& reason);
+
+}  // namespace barge::base

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace barge::base {
+
+// How far a command has come. Any thread may add to it or read it.
+struct Progress {
+  std::atomic<std::uint64_t> entries = 0;
+  // Regular files, which count as entries too.
+  std::atomic<std::uint64_t> files = 0;
+  // Of file content, without holes.
+  std::atomic<std::uint64_t> bytes = 0;
+  // Of the archive that is read or written.
+  std::atomic<std::uint64_t> archive_bytes = 0;
+  // What `archive_bytes` will reach, or zero if that is not known.
+  std::atomic<std::uint64_t> archive_size = 0;
+};
+
+// Where work reports to, since only cli/ prints. Any thread may call it.
+class Events {
+ public:
+  virtual ~Events() = default;
+
+  // The work goes on, but its result is not all that was asked for.
+  virtual void warn(const std::string& message, const std::string& hint) = 0;
+  // Worth telling someone who is watching. Nothing is wrong.
+  virtual void note(const std::string& message) = 0;
+  // The work has reached this entry.
+  virtual void visit(std::string_view path) = 0;
+
+  Progress& progress() { return progress_; }
+
+ private:
+  Progress progress_;
+};
+
+}  // namespace barge::base

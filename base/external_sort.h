@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "base/bytes.h"
+#include "base/spill_file.h"
+
+namespace barge::base {
+
+// Sorts strings bytewise in bounded memory, on disk if they need more. Add them all, then take them
+// all. One thread at a time.
+class ExternalSort {
+ public:
+  explicit ExternalSort(std::size_t memory_bytes) : memory_bytes_(memory_bytes) {}
+  ExternalSort(const ExternalSort&) = delete;
+
+  void add(std::string_view record);
+  // The smallest record not yet taken. The view lasts until the next call.
+  std::optional<std::string_view> next();
+
+ private:
+  // A record in `packed_`.
+  struct Slot {
+    std::uint32_t offset;
+    std::uint32_t length;
+  };
+  // The record that a sorted run is at.
+  struct Head {
+    std::string_view record;
+    SpillFile::Reader* run;
+
+    bool operator>(const Head& other) const { return record > other.record; }
+  };
+
+  std::string_view record_in(Slot slot) const;
+  void sort_slots();
+  void spill_run();
+  void start_taking();
+  void advance(SpillFile::Reader& run);
+
+  std::size_t memory_bytes_;
+  Buffer packed_;
+  std::vector<Slot> slots_;
+  std::size_t taken_slots_ = 0;
+  bool taking_ = false;
+  SpillFile spill_{256 * kibibyte};
+  std::deque<SpillFile::Reader> runs_;
+  std::vector<Head> heap_;
+  SpillFile::Reader* last_taken_from_ = nullptr;
+};
+
+}  // namespace barge::base

@@ -1,0 +1,150 @@
+#include "base/file_stream.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <filesystem>
+
+#include "base/error.h"
+
+namespace barge::base {
+namespace {
+
+Descriptor duplicate(int standard_stream, const std::string& description) {
+  Descriptor copy(::fcntl(standard_stream, F_DUPFD_CLOEXEC, 0));
+  if (!copy) throw_system_error("use " + description, errno);
+  return copy;
+}
+
+// The usual 64 KiB would switch between the two programs many times for each batch.
+void widen_if_pipe(int file, const struct stat& status) {
+  if (S_ISFIFO(status.st_mode)) ::fcntl(file, F_SETPIPE_SZ, static_cast<int>(mebibyte));
+}
+
+}  // namespace
+
+FileInput::FileInput(const std::string& path, const Cancellation& cancellation)
+    : cancellation_(cancellation),
+      description_(path == "-" ? "standard input" : quote(path)),
+      file_(path == "-" ? duplicate(STDIN_FILENO, description_) : open_file(path, O_RDONLY)) {
+  const auto status = status_of(file_.get(), path);
+  widen_if_pipe(file_.get(), status);
+  if (!S_ISREG(status.st_mode)) return;
+  const auto start = std::min(::lseek(file_.get(), 0, SEEK_CUR), status.st_size);
+  if (start < 0) return;
+  start_ = static_cast<std::uint64_t>(start);
+  size_ = static_cast<std::uint64_t>(status.st_size - start);
+  ::posix_fadvise(file_.get(), 0, 0, POSIX_FADV_SEQUENTIAL);
+}
+
+bool FileInput::is_terminal() const { return ::isatty(file_.get()) != 0; }
+
+std::size_t FileInput::read_some(MutableBytes bytes) {
+  while (true) {
+    if (!size_) cancellation_.wait_for_descriptor(file_.get(), POLLIN);
+    const auto count = ::read(file_.get(), bytes.data(), bytes.size());
+    if (count >= 0) return static_cast<std::size_t>(count);
+    if (errno != EINTR && errno != EAGAIN) throw_system_error("read " + description_, errno);
+  }
+}
+
+void FileInput::seek(std::uint64_t offset) {
+  if (::lseek(file_.get(), static_cast<off_t>(start_ + offset), SEEK_SET) < 0) {
+    throw_system_error("seek in " + description_, errno);
+  }
+}
+
+FileOutput::FileOutput(const std::string& path, const Cancellation& cancellation)
+    : cancellation_(cancellation), description_(path == "-" ? "standard output" : quote(path)) {
+  struct stat existing{};
+  if (path == "-") {
+    file_ = duplicate(STDOUT_FILENO, description_);
+  } else if (::stat(path.c_str(), &existing) != 0) {
+    if (errno != ENOENT) fail();
+    create_beside(path);
+  } else if (S_ISREG(existing.st_mode)) {
+    files_.push_back(FileIdentity::of(existing));
+    create_beside(std::filesystem::canonical(path));
+  } else {
+    file_ = open_file(path, O_WRONLY);
+  }
+  const auto status = status_of(file_.get(), path);
+  widen_if_pipe(file_.get(), status);
+  on_disk_ = S_ISREG(status.st_mode) || S_ISBLK(status.st_mode);
+  if (S_ISREG(status.st_mode)) files_.push_back(FileIdentity::of(status));
+}
+
+FileOutput::~FileOutput() {
+  if (!temporary_name_.empty()) ::unlinkat(directory_.get(), temporary_name_.c_str(), 0);
+}
+
+void FileOutput::create_beside(const std::string& path) {
+  const auto location = std::filesystem::path(".") / path;
+  final_name_ = location.filename();
+  directory_ = try_open_at(AT_FDCWD, location.parent_path().c_str(), O_RDONLY | O_DIRECTORY);
+  if (!directory_) fail();
+  // A file without a name is gone even after a kill or a power cut. NFS, for one, has none.
+  file_ = try_open_at(directory_.get(), ".", O_WRONLY | O_TMPFILE, 0600);
+  if (file_ && ::access(path_of_descriptor(file_.get()).c_str(), F_OK) == 0) return;
+  const auto name = temporary_name();
+  file_ = try_open_at(directory_.get(), name.c_str(), O_WRONLY | O_CREAT | O_EXCL, 0600);
+  if (!file_) fail();
+  temporary_name_ = name;
+}
+
+bool FileOutput::is_terminal() const { return ::isatty(file_.get()) != 0; }
+
+void FileOutput::write(Bytes bytes) {
+  written_bytes_ += bytes.size();
+  while (!bytes.empty()) {
+    const auto count = ::write(file_.get(), bytes.data(), bytes.size());
+    if (count >= 0) {
+      bytes = bytes.subspan(static_cast<std::size_t>(count));
+    } else if (errno == EAGAIN || errno == EINTR) {
+      cancellation_.wait_for_descriptor(file_.get(), POLLOUT);
+    } else {
+      fail();
+    }
+  }
+  if (on_disk_) write_back();
+}
+
+// Starts writing what is dirty and drops what is clean by now, so that the archive does not push a
+// database out of memory and `commit` has little left to wait for.
+void FileOutput::write_back() {
+  if (written_bytes_ - written_back_bytes_ < 16 * mebibyte) return;
+  written_back_bytes_ = written_bytes_;
+  ::posix_fadvise(file_.get(), 0, 0, POSIX_FADV_DONTNEED);
+}
+
+void FileOutput::commit() {
+  if (on_disk_ && ::fsync(file_.get()) != 0) fail();
+  if (is_written_in_place()) return;
+  cancellation_.check();
+  give_name();
+  // The link count is part of the file, and without a journal the directory's sync leaves it out.
+  if (::fsync(file_.get()) != 0 || ::fsync(directory_.get()) != 0) fail();
+}
+
+void FileOutput::give_name() {
+  const int directory = directory_.get();
+  if (temporary_name_.empty()) {
+    const auto name = temporary_name();
+    if (::linkat(AT_FDCWD, path_of_descriptor(file_.get()).c_str(), directory, name.c_str(),
+                 AT_SYMLINK_FOLLOW) != 0) {
+      fail();
+    }
+    temporary_name_ = name;
+  }
+  if (::renameat(directory, temporary_name_.c_str(), directory, final_name_.c_str()) != 0) fail();
+  temporary_name_.clear();
+}
+
+void FileOutput::fail() const {
+  const int code = errno;
+  throw_system_error("write " + description_, code);
+}
+
+}  // namespace barge::base

@@ -1,0 +1,70 @@
+#pragma once
+
+// Inputs and Outputs on this machine. The path "-" is standard input or output.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/cancellation.h"
+#include "base/file.h"
+#include "base/stream.h"
+
+namespace barge::base {
+
+class FileInput : public Input {
+ public:
+  FileInput(const std::string& path, const Cancellation& cancellation);
+
+  bool is_terminal() const;
+
+  std::string description() const override { return description_; }
+  std::size_t read_some(MutableBytes bytes) override;
+  std::optional<std::uint64_t> size() const override { return size_; }
+  void seek(std::uint64_t offset) override;
+
+ private:
+  const Cancellation& cancellation_;
+  std::string description_;
+  Descriptor file_;
+  // Standard input may be handed over in the middle of a file.
+  std::uint64_t start_ = 0;
+  std::optional<std::uint64_t> size_;
+};
+
+// A regular file gets its name, with mode 0600, only when it is committed, and then replaces any
+// file of that name. Destroying it before that leaves no trace. Standard output, pipes and devices
+// are written in place.
+class FileOutput : public Output {
+ public:
+  FileOutput(const std::string& path, const Cancellation& cancellation);
+  FileOutput(const FileOutput&) = delete;
+  ~FileOutput() override;
+
+  bool is_terminal() const;
+  bool is_written_in_place() const { return !directory_; }
+  // The regular files that it writes or will replace.
+  const std::vector<FileIdentity>& files() const { return files_; }
+
+  void write(Bytes bytes) override;
+  void commit() override;
+
+ private:
+  void create_beside(const std::string& path);
+  void write_back();
+  void give_name();
+  [[noreturn]] void fail() const;
+
+  const Cancellation& cancellation_;
+  std::string description_;
+  Descriptor file_;
+  std::vector<FileIdentity> files_;
+  bool on_disk_ = false;
+  std::uint64_t written_bytes_ = 0;
+  std::uint64_t written_back_bytes_ = 0;
+  Descriptor directory_;
+  std::string final_name_;
+  std::string temporary_name_;
+};
+
+}  // namespace barge::base

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+namespace barge::base {
+
+// Paces a flow of bytes. It does no waiting itself. One thread at a time.
+class RateLimit {
+ public:
+  using TimePoint = std::chrono::steady_clock::time_point;
+
+  // Zero means no limit.
+  RateLimit(std::uint64_t bytes_per_second, TimePoint start)
+      : bytes_per_second_(bytes_per_second), paid_until_(start) {}
+
+  // The time at which `bytes` more may pass. A pause earns only a short burst.
+  TimePoint admit(std::uint64_t bytes, TimePoint now);
+
+ private:
+  std::uint64_t bytes_per_second_;
+  TimePoint paid_until_;
+};
+
+}  // namespace barge::base

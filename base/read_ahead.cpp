@@ -1,0 +1,87 @@
+#include "base/read_ahead.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cerrno>
+#include <optional>
+
+namespace barge::base {
+namespace {
+
+const auto page_bytes = static_cast<std::uint64_t>(::sysconf(_SC_PAGESIZE));
+
+// cachestat(2) came with Linux 6.5, after Debian 12's headers. It is ten times cheaper than
+// mincore.
+std::optional<std::uint64_t> count_cached_pages(int file, Extent range) {
+  constexpr long cachestat = 451;
+  static std::atomic<bool> exists = true;
+  if (!exists.load(std::memory_order_relaxed)) return std::nullopt;
+  struct {
+    std::uint64_t cached, dirty, writeback, evicted, recently_evicted;
+  } counts{};
+  if (::syscall(cachestat, file, &range, &counts, 0) == 0) return counts.cached;
+  if (errno == ENOSYS) exists = false;
+  return std::nullopt;
+}
+
+std::optional<std::vector<Extent>> find_uncached_pages(int file, Extent range) {
+  const auto pages = range.length / page_bytes;
+  if (const auto cached = count_cached_pages(file, range)) {
+    if (*cached == 0) return std::vector{range};
+    if (*cached >= pages) return std::vector<Extent>();
+  }
+  // The mapping is never touched, so a file that is truncated meanwhile does no harm.
+  std::vector<unsigned char> resident(pages);
+  void* mapping =
+      ::mmap(nullptr, range.length, PROT_NONE, MAP_SHARED, file, static_cast<off_t>(range.offset));
+  if (mapping == MAP_FAILED) return std::nullopt;
+  const bool known = ::mincore(mapping, range.length, resident.data()) == 0;
+  ::munmap(mapping, range.length);
+  if (!known) return std::nullopt;
+
+  std::vector<Extent> uncached;
+  for (std::uint64_t page = 0; page < pages; ++page) {
+    if ((resident[page] & 1U) != 0) continue;
+    const auto offset = range.offset + page * page_bytes;
+    if (uncached.empty() || uncached.back().end() != offset) uncached.push_back({offset, 0});
+    uncached.back().length += page_bytes;
+  }
+  return uncached;
+}
+
+void advise(int file, Extent range, int advice) {
+  ::posix_fadvise(file, static_cast<off_t>(range.offset), static_cast<off_t>(range.length), advice);
+}
+
+void request(int file, Extent range) {
+  // Linux cuts one request down to the device's largest transfer, which is seldom below this.
+  constexpr std::uint64_t step = 256 * kibibyte;
+  for (auto offset = range.offset; offset < range.end(); offset += step) {
+    advise(file, {offset, std::min(step, range.end() - offset)}, POSIX_FADV_WILLNEED);
+  }
+}
+
+}  // namespace
+
+ReadAhead::ReadAhead(int file, Extent range, bool may_look) {
+  if (range.length == 0) return;
+  const auto start = range.offset / page_bytes * page_bytes;
+  const Extent pages{start, round_up(range.end(), page_bytes) - start};
+  auto uncached = may_look ? find_uncached_pages(file, pages) : std::nullopt;
+  if (!uncached) {
+    request(file, pages);
+    return;
+  }
+  borrowed_ = std::move(*uncached);
+  for (const auto extent : borrowed_) request(file, extent);
+}
+
+void ReadAhead::release(int file) const {
+  for (const auto extent : borrowed_) advise(file, extent, POSIX_FADV_DONTNEED);
+}
+
+}  // namespace barge::base

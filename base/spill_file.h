@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "base/bytes.h"
+#include "base/file.h"
+#include "base/stream.h"
+
+namespace barge::base {
+
+// Records that are written once and read back later. They stay in memory while they are few, and
+// then move to a nameless file in $TMPDIR or /var/tmp. One thread at a time.
+class SpillFile {
+ public:
+  explicit SpillFile(std::size_t memory_bytes = mebibyte) : memory_bytes_(memory_bytes) {}
+
+  void append(Bytes record);
+  // Where the next record will go.
+  std::uint64_t size() const { return spilled_bytes_ + pending_.size(); }
+
+  // Reads the records between two values of `size`. Must not outlive the file.
+  class Reader : private Input {
+   public:
+    Reader(const SpillFile& file, Extent range);
+    Reader(const Reader&) = delete;
+    // The view lasts until the next call.
+    std::optional<Bytes> next();
+
+   private:
+    std::string description() const override { return "a temporary file"; }
+    std::size_t read_some(MutableBytes bytes) override;
+
+    const SpillFile& file_;
+    Extent unread_;
+    BufferedInput input_;
+    Buffer record_;
+  };
+
+ private:
+  void spill();
+
+  std::size_t memory_bytes_;
+  Buffer pending_;
+  std::string path_;
+  Descriptor file_;
+  std::uint64_t spilled_bytes_ = 0;
+};
+
+}  // namespace barge::base

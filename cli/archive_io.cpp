@@ -1,0 +1,51 @@
+#include "cli/archive_io.h"
+
+#include "archive/format/formats.h"
+#include "archive/tree/transfer.h"
+
+namespace barge::cli {
+
+void declare_input(Options& options, std::string& path) {
+  options.text("-i,--input", "FILE", path, "Read the archive from FILE, not standard input");
+}
+
+ArchiveInput::ArchiveInput(const std::string& path, const std::vector<std::string>& paths,
+                           Invocation& invocation)
+    : invocation_(invocation),
+      selection_(paths),
+      file_(path, invocation.cancellation),
+      buffered_(*this) {
+  if (file_.is_terminal()) {
+    throw base::Error(base::ErrorKind::usage, "will not read an archive from a terminal",
+                      "name it with -i FILE, or pipe it in");
+  }
+  if (paths.empty()) invocation.console.progress().archive_size = file_.size().value_or(0);
+  decoder_ = archive::make_decoder(buffered_, selection_);
+}
+
+void ArchiveInput::transfer_to(archive::BatchSink& sink) {
+  archive::transfer(*decoder_, sink, invocation_.context(), &selection_);
+  selection_.check_satisfied();
+}
+
+std::size_t ArchiveInput::read_some(base::MutableBytes bytes) {
+  const auto count = file_.read_some(bytes);
+  invocation_.console.progress().archive_bytes += count;
+  return count;
+}
+
+ArchiveOutput::ArchiveOutput(const std::string& path, Invocation& invocation)
+    : progress_(invocation.console.progress()), file_(path, invocation.cancellation) {
+  invocation.output_holds_data = path == "-" || path == "/dev/stdout";
+  if (file_.is_terminal()) {
+    throw base::Error(base::ErrorKind::usage, "will not write an archive to a terminal",
+                      "name a file with -o FILE, or pipe it to another program");
+  }
+}
+
+void ArchiveOutput::write(base::Bytes bytes) {
+  file_.write(bytes);
+  progress_.archive_bytes += bytes.size();
+}
+
+}  // namespace barge::cli

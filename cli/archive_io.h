@@ -1,0 +1,56 @@
+#pragma once
+
+// The archive that a command reads or writes, counted into its progress.
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "archive/tree/batch.h"
+#include "archive/tree/selection.h"
+#include "base/file_stream.h"
+#include "cli/command_line.h"
+#include "cli/invocation.h"
+
+namespace barge::cli {
+
+void declare_input(Options& options, std::string& path);
+
+class ArchiveInput : private base::Input {
+ public:
+  // Refuses a terminal, and what is not an archive. `paths` select entries, as in Selection.
+  ArchiveInput(const std::string& path, const std::vector<std::string>& paths,
+               Invocation& invocation);
+
+  // Throws afterwards if a selected path was not there.
+  void transfer_to(archive::BatchSink& sink);
+
+ private:
+  std::string description() const override { return file_.description(); }
+  std::size_t read_some(base::MutableBytes bytes) override;
+  std::optional<std::uint64_t> size() const override { return file_.size(); }
+  void seek(std::uint64_t offset) override { file_.seek(offset); }
+
+  Invocation& invocation_;
+  archive::Selection selection_;
+  base::FileInput file_;
+  base::BufferedInput buffered_;
+  std::unique_ptr<archive::BatchSource> decoder_;
+};
+
+class ArchiveOutput : public base::Output {
+ public:
+  // Refuses a terminal.
+  ArchiveOutput(const std::string& path, Invocation& invocation);
+
+  const base::FileOutput& file() const { return file_; }
+
+  void write(base::Bytes bytes) override;
+  void commit() override { file_.commit(); }
+
+ private:
+  base::Progress& progress_;
+  base::FileOutput file_;
+};
+
+}  // namespace barge::cli

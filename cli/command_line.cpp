@@ -1,0 +1,132 @@
+#include "cli/command_line.h"
+
+#include <fmt/format.h>
+#include <CLI/CLI.hpp>
+
+#include <algorithm>
+#include <cstdio>
+#include <map>
+
+#include "cli/units.h"
+
+namespace barge::cli {
+namespace {
+
+class HelpFormatter : public CLI::Formatter {
+ public:
+  HelpFormatter() {
+    column_width(28);
+    label("SUBCOMMAND", "COMMAND");
+    label("Positionals", "Arguments");
+  }
+
+  std::string make_option_opts(const CLI::Option* option) const override {
+    const bool takes_value = option->get_type_size() != 0 && !option->get_positional();
+    return takes_value ? " " + option->get_type_name() : "";
+  }
+};
+
+void declare_global(Options options, GlobalOptions& global) {
+  options.value(
+      "-j,--jobs", "N",
+      [&](const std::string& text) {
+        global.jobs = static_cast<unsigned>(parse_number(text, 1, archive::most_jobs));
+      },
+      "Use N cores (default: all, up to 16)");
+  options.value(
+      "--max-rate", "RATE",
+      [&](const std::string& text) { global.most_bytes_per_second = parse_rate(text); },
+      "Move at most this much file content a second, such as 50MiB");
+  options.flag("-q,--quiet", global.quiet, "Print only warnings and errors");
+  options.flag("-v,--verbose", global.verbose, "Name each entry, and always print the summary");
+  options.flag("--json", global.json, "Print the result as one JSON object");
+}
+
+[[noreturn]] void refuse(const std::string& problem, const std::string& command) {
+  throw base::Error(base::ErrorKind::usage, problem,
+                    fmt::format("see 'barge {}--help'", command.empty() ? "" : command + " "));
+}
+
+}  // namespace
+
+void Options::flag(const std::string& names, bool& target, const std::string& help) {
+  app_.add_flag(names, target, help);
+}
+
+void Options::value(const std::string& names, const std::string& placeholder, const Parser& parse,
+                    const std::string& help) {
+  const auto parse_naming_option =
+      [parse, name = names.substr(names.rfind(',') + 1)](const std::string& text) {
+        try {
+          parse(text);
+        } catch (const base::Error& error) {
+          throw base::Error(error.kind(), name + ": " + error.what(), error.hint());
+        }
+      };
+  app_.add_option_function<std::string>(names, parse_naming_option, help)->type_name(placeholder);
+}
+
+void Options::text(const std::string& names, const std::string& placeholder, std::string& target,
+                   const std::string& help) {
+  const auto assign = [&target](const std::string& text) {
+    // Most likely a variable that was not set.
+    if (text.empty()) throw base::Error(base::ErrorKind::usage, "its value is empty");
+    target = text;
+  };
+  value(names, placeholder, assign, help);
+}
+
+void Options::repeated(const std::string& names, const std::string& placeholder,
+                       std::vector<std::string>& target, const std::string& help) {
+  const auto assign = [&target](const CLI::results_t& values) {
+    target = values;
+    return true;
+  };
+  app_.add_option(names, assign, help)->type_name(placeholder)->take_all();
+}
+
+void Options::operands(const std::string& placeholder, std::vector<std::string>& target,
+                       const std::string& help) {
+  const auto assign = [&target](const CLI::results_t& values) {
+    target = values;
+    return true;
+  };
+  // Not "extra arguments", with which CLI11 would read a name such as [a,b] as a list.
+  app_.add_option(placeholder, assign, help)
+      ->expected(CLI::detail::expected_max_vector_size, CLI::detail::expected_max_vector_size)
+      ->take_all();
+}
+
+Action parse_command_line(const std::vector<std::string>& arguments,
+                          const std::vector<Command>& commands, GlobalOptions& global) {
+  CLI::App app("barge archives directories of many small files in parallel.", "barge");
+  app.formatter(std::make_shared<HelpFormatter>());
+  app.set_version_flag("--version", "barge " BARGE_VERSION);
+  app.require_subcommand(0, 1);
+  app.footer("'barge COMMAND --help' shows examples, and 'man barge' the rest.");
+  declare_global(Options(app), global);
+
+  std::map<std::string, Action> actions;
+  for (const auto& command : commands) {
+    auto& subcommand = *app.add_subcommand(command.name, command.summary)->group("Commands");
+    subcommand.footer(fmt::format("Examples:\n  {}", fmt::join(command.examples, "\n  ")));
+    subcommand.preparse_callback([&](std::size_t) { global.command = command.name; });
+    Options options(subcommand);
+    actions[command.name] = command.declare(options);
+    declare_global(options, global);
+  }
+
+  try {
+    app.parse(std::vector(arguments.rbegin(), arguments.rend() - 1));
+  } catch (const CLI::Success& request) {
+    global.json = false;
+    app.exit(request);
+    return nullptr;
+  } catch (const CLI::ParseError& error) {
+    refuse(error.what(), global.command);
+  }
+  if (global.command.empty()) refuse("no command was given", "");
+  return actions.at(global.command);
+}
+
+}  // namespace barge::cli

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "archive/format/formats.h"
+#include "archive/tree/read_options.h"
+#include "archive/tree/write_options.h"
+#include "backup/cluster_guard.h"
+#include "cli/command_line.h"
+
+namespace barge::cli {
+
+struct CreateRequest {
+  archive::ReadOptions read;
+  std::string output = "-";
+  archive::Format format = archive::Format::tar_zst;
+  int level = 1;
+  backup::RunningCluster running_cluster = backup::RunningCluster::refuse;
+};
+
+struct ExtractRequest {
+  archive::WriteOptions write;
+  std::string input = "-";
+  std::vector<std::string> paths;
+};
+
+// fast-archiver's flags lead to these too.
+void create(CreateRequest request, Invocation& invocation);
+void extract(const ExtractRequest& request, Invocation& invocation);
+void verify(const std::string& input, Invocation& invocation);
+
+Command create_command();
+Command extract_command();
+Command list_command();
+Command verify_command();
+
+inline std::vector<Command> all_commands() {
+  return {create_command(), extract_command(), list_command(), verify_command()};
+}
+
+}  // namespace barge::cli

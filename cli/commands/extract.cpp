@@ -1,0 +1,41 @@
+#include "archive/tree/tree_writer.h"
+#include "cli/archive_io.h"
+#include "cli/commands/commands.h"
+#include "cli/interrupt.h"
+
+namespace barge::cli {
+namespace {
+
+Action declare(Options& options) {
+  const auto request = std::make_shared<ExtractRequest>();
+  auto& write = request->write;
+  options.operands("PATH", request->paths, "Extract only these, with all that is below them");
+  options.text("-C,--directory", "DIR", write.directory, "Extract into DIR, which may be missing");
+  declare_input(options, request->input);
+  options.flag("--overwrite", write.overwrite, "Replace files that exist");
+  options.flag("--ignore-perms", write.ignore_permissions, "Leave modes to the umask");
+  options.flag("--ignore-owners", write.ignore_owners, "Give everything to the current user");
+  options.flag("--numeric-owner", write.numeric_owners, "Match owners by number, not by name");
+  return [request](Invocation& invocation) { extract(*request, invocation); };
+}
+
+}  // namespace
+
+void extract(const ExtractRequest& request, Invocation& invocation) {
+  const InterruptHandler interrupts(invocation.cancellation);
+  ArchiveInput input(request.input, request.paths, invocation);
+  archive::TreeWriter writer(request.write, invocation.context());
+  invocation.console.start_progress("extracting");
+  input.transfer_to(writer);
+  invocation.deed = "extracted";
+}
+
+Command extract_command() {
+  return {"extract",
+          "Unpack an archive into a directory",
+          {"ssh db1 barge create -C /var/lib/postgresql/15 main | barge extract -C /srv/clone",
+           "barge extract -i main.tar.zst -C /tmp/one main/postgresql.auto.conf"},
+          declare};
+}
+
+}  // namespace barge::cli

@@ -1,0 +1,42 @@
+#include "cli/interrupt.h"
+
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+
+namespace barge::cli {
+namespace {
+
+std::atomic<base::Cancellation*> target = nullptr;
+std::atomic<int> caught_signal = 0;
+
+void on_signal(int number) {
+  const int saved_errno = errno;
+  caught_signal = number;
+  if (auto* cancellation = target.load()) cancellation->request();
+  errno = saved_errno;
+}
+
+}  // namespace
+
+InterruptHandler::InterruptHandler(base::Cancellation& cancellation) {
+  target = &cancellation;
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+    struct sigaction action{};
+    ::sigaction(number, nullptr, &action);
+    if (action.sa_handler == SIG_IGN) continue;  // As under nohup.
+    action.sa_handler = on_signal;
+    action.sa_flags = static_cast<int>(SA_RESTART | (number == SIGINT ? SA_RESETHAND : 0));
+    ::sigaction(number, &action, nullptr);
+  }
+}
+
+InterruptHandler::~InterruptHandler() { target = nullptr; }
+
+void die_if_interrupted() {
+  if (caught_signal == 0) return;
+  (void)std::signal(caught_signal, SIG_DFL);
+  (void)std::raise(caught_signal);
+}
+
+}  // namespace barge::cli

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "base/cancellation.h"
+
+namespace barge::cli {
+
+// From now on SIGINT, SIGTERM and SIGHUP request `cancellation`, so that work can clean up after
+// itself. A second SIGINT ends the process at once. Work with nothing to clean up does without.
+class InterruptHandler {
+ public:
+  explicit InterruptHandler(base::Cancellation& cancellation);
+  InterruptHandler(const InterruptHandler&) = delete;
+  ~InterruptHandler();
+};
+
+// Ends the process by the signal that was caught, if any, so that a calling shell stops too.
+void die_if_interrupted();
+
+}  // namespace barge::cli

@@ -1,0 +1,78 @@
+#include "cli/invocation.h"
+
+#include <cstdio>
+
+#include "base/text.h"
+#include "cli/json.h"
+
+namespace barge::cli {
+namespace {
+
+constexpr int exit_done = 0;
+constexpr int exit_failed = 1;
+constexpr int exit_usage = 2;
+constexpr int exit_warnings = 3;
+constexpr int exit_damaged = 4;
+
+int exit_code_for(base::ErrorKind kind) {
+  if (kind == base::ErrorKind::usage) return exit_usage;
+  return kind == base::ErrorKind::damaged ? exit_damaged : exit_failed;
+}
+
+JsonObject describe(Invocation& invocation, const std::optional<base::Error>& failure,
+                    int exit_code) {
+  const auto& progress = invocation.console.progress();
+  JsonObject object;
+  object.text("command", invocation.options.command)
+      .boolean("ok", !failure)
+      .number("exit_code", exit_code)
+      .number("entry_count", progress.entries.load())
+      .number("files", progress.files.load())
+      .number("bytes", progress.bytes.load())
+      .number("archive_bytes", progress.archive_bytes.load())
+      .number("seconds", invocation.console.elapsed().count())
+      .number("warning_count", invocation.console.warning_count())
+      .texts("warnings", invocation.console.warnings());
+  if (failure) {
+    object.object("error", JsonObject()
+                               .text("message", base::escape(failure->what()))
+                               .text("hint", base::escape(failure->hint())));
+  }
+  return object;
+}
+
+}  // namespace
+
+void Invocation::start() {
+  console.set_verbosity(options.quiet     ? Verbosity::quiet
+                        : options.verbose ? Verbosity::verbose
+                                          : Verbosity::normal);
+}
+
+archive::Context Invocation::context() {
+  return {console, cancellation, options.jobs, options.most_bytes_per_second};
+}
+
+int Invocation::conclude(const std::optional<base::Error>& failure) {
+  console.stop_progress();
+  int exit_code = console.warning_count() > 0 ? exit_warnings : exit_done;
+  if (failure) {
+    console.fail(*failure);
+    exit_code = exit_code_for(failure->kind());
+  } else if (!deed.empty()) {
+    console.summarise(deed);
+  }
+  if (options.json) {
+    const auto line =
+        (json_is_open ? "," : "{") + describe(*this, failure, exit_code).fields() + "}\n";
+    (void)std::fputs(line.c_str(), output_holds_data ? stderr : stdout);
+  }
+  if ((std::fflush(stdout) != 0 || std::ferror(stdout) != 0) && !failure) {
+    console.fail(
+        {base::ErrorKind::failed, "cannot write standard output: " + base::describe_errno(errno)});
+    return exit_failed;
+  }
+  return exit_code;
+}
+
+}  // namespace barge::cli

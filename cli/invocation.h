@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "archive/tree/transfer.h"
+#include "archive/tree/worker_pool.h"
+#include "base/cancellation.h"
+#include "base/error.h"
+#include "cli/console.h"
+
+namespace barge::cli {
+
+// The options that every command takes.
+struct GlobalOptions {
+  std::string command;
+  unsigned jobs = archive::default_jobs();
+  std::uint64_t most_bytes_per_second = 0;
+  bool quiet = false;
+  bool verbose = false;
+  bool json = false;
+};
+
+// One run of a command, from its options to its exit code.
+struct Invocation {
+  GlobalOptions options;
+  Console console;
+  base::Cancellation cancellation;
+  // Heads the summary, if the command has one: "archived".
+  std::string deed;
+  // The archive goes to standard output, so the JSON object must not.
+  bool output_holds_data = false;
+  // The command has printed the first fields of the JSON object.
+  bool json_is_open = false;
+
+  // Once the options are known.
+  void start();
+  archive::Context context();
+  // Prints the summary or the failure, and the JSON object. Returns the exit code.
+  int conclude(const std::optional<base::Error>& failure);
+};
+
+}  // namespace barge::cli

@@ -1,0 +1,60 @@
+#include "cli/program.h"
+
+#include <fcntl.h>
+#include <malloc.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <optional>
+
+#include "base/bytes.h"
+#include "cli/command_line.h"
+#include "cli/commands/commands.h"
+#include "cli/fast_archiver.h"
+#include "cli/interrupt.h"
+#include "cli/invocation.h"
+
+namespace barge::cli {
+namespace {
+
+void prepare_process() {
+  // Otherwise the next file to be opened would take a closed stream's number, and its messages.
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (::fcntl(stream, F_GETFD) < 0) ::open("/dev/null", stream == 0 ? O_WRONLY : O_RDONLY);
+  }
+  // These become errors with a message, after which what is half written is removed.
+  (void)std::signal(SIGPIPE, SIG_IGN);
+  (void)std::signal(SIGXFSZ, SIG_IGN);
+  // Buffers the size of a batch come and go all the time. Returning each to the kernel would cost a
+  // fault for each of its pages.
+  ::mallopt(M_MMAP_THRESHOLD, 4 * base::mebibyte);
+  ::mallopt(M_TRIM_THRESHOLD, 32 * base::mebibyte);
+}
+
+}  // namespace
+
+int run_program(const std::vector<std::string>& arguments) {
+  prepare_process();
+  Invocation invocation;
+  std::optional<base::Error> failure;
+  try {
+    const auto command = speaks_fast_archiver(arguments)
+                             ? parse_fast_archiver(arguments, invocation.options)
+                             : parse_command_line(arguments, all_commands(), invocation.options);
+    if (command) {
+      invocation.start();
+      command(invocation);
+    }
+  } catch (const base::Error& error) {
+    failure = error;
+  } catch (const std::bad_alloc&) {
+    failure.emplace(base::ErrorKind::failed, "out of memory", "use fewer --jobs");
+  } catch (const std::exception& error) {
+    failure.emplace(base::ErrorKind::failed, error.what());
+  }
+  const int exit_code = invocation.conclude(failure);
+  if (failure) die_if_interrupted();
+  return exit_code;
+}
+
+}  // namespace barge::cli

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <string>
+#include <string_view>
+
+#include "base/events.h"
+
+namespace barge::cli {
+
+// One line of at most `columns` characters: a bar, the amounts so far and the rate. Without a known
+// end, a marker runs to and fro in the bar.
+std::string render_progress(std::string_view activity, const base::Progress& progress,
+                            std::chrono::duration<double> elapsed, std::size_t columns);
+
+// "archived 108,000 files, 2.0 GiB, in 3.1 s (660 MiB/s); 311 MiB of archive"
+std::string render_summary(std::string_view deed, const base::Progress& progress,
+                           std::chrono::duration<double> elapsed);
+
+}  // namespace barge::cli

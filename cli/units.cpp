@@ -1,0 +1,87 @@
+#include "cli/units.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <charconv>
+#include <cmath>
+#include <optional>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace barge::cli {
+namespace {
+
+std::optional<double> unit_bytes(std::string unit) {
+  std::erase(unit, ' ');
+  std::ranges::transform(unit, unit.begin(),
+                         [](unsigned char letter) { return std::toupper(letter); });
+  if (unit.empty() || unit == "B") return 1;
+  const auto power = std::string_view("KMGT").find(unit.front());
+  const auto suffix = unit.substr(1);
+  if (power == std::string_view::npos ||
+      (!suffix.empty() && suffix != "B" && suffix != "I" && suffix != "IB")) {
+    return std::nullopt;
+  }
+  return std::pow(suffix == "B" ? 1000 : 1024, power + 1);
+}
+
+}  // namespace
+
+std::uint64_t parse_size(std::string_view text) {
+  const auto trimmed = text.substr(std::min(text.find_first_not_of(' '), text.size()));
+  const auto* end = trimmed.data() + trimmed.size();
+  double number = 0;
+  const auto result = std::from_chars(trimmed.data(), end, number, std::chars_format::fixed);
+  const auto unit = unit_bytes({result.ptr, end});
+  if (result.ec != std::errc() || !unit || !(number >= 0 && number * *unit < 0x1p63)) {
+    throw base::Error(base::ErrorKind::usage, base::quote(text) + " is not a size",
+                      "write a number and a unit, such as 50MiB");
+  }
+  return static_cast<std::uint64_t>(number * *unit);
+}
+
+std::uint64_t parse_rate(std::string_view text) {
+  const bool per_second = text.ends_with("/s") || text.ends_with("/S");
+  const auto rate = parse_size(text.substr(0, text.size() - (per_second ? 2 : 0)));
+  if (rate == 0) {
+    throw base::Error(base::ErrorKind::usage,
+                      "nothing would move at a rate of " + base::quote(text),
+                      "leave the option out for no limit");
+  }
+  return rate;
+}
+
+long parse_number(std::string_view text, long lowest, long highest) {
+  const auto number = base::parse_integer<long>(text);
+  if (!number || *number < lowest || *number > highest) {
+    throw base::Error(base::ErrorKind::usage, fmt::format("{} is not a number from {} to {}",
+                                                          base::quote(text), lowest, highest));
+  }
+  return *number;
+}
+
+std::string format_size(std::uint64_t bytes) {
+  if (bytes < 1024) return fmt::format("{} B", bytes);
+  constexpr std::array units{"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+  auto value = static_cast<double>(bytes) / 1024;
+  std::size_t unit = 0;
+  for (; value >= 1024; value /= 1024) ++unit;
+  return fmt::format("{:.{}f} {}", value, value < 100 ? 1 : 0, units.at(unit));
+}
+
+std::string format_count(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", fmt::group_digits(count), noun, count == 1 ? "" : "s");
+}
+
+std::string format_duration(std::chrono::duration<double> duration) {
+  if (duration.count() < 60) return fmt::format("{:.1f} s", duration.count());
+  const auto seconds = std::lround(duration.count());
+  if (seconds < 3600) return fmt::format("{} min {} s", seconds / 60, seconds % 60);
+  return fmt::format("{} h {} min", seconds / 3600, seconds / 60 % 60);
+}
+
+}  // namespace barge::cli

@@ -1,0 +1,24 @@
+#pragma once
+
+// Quantities as people type and read them. The parsers throw errors of the kind `usage`.
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace barge::cli {
+
+// "50MiB", "1.5 G", "200kb" or "4096". K, M, G and T, alone or with "iB", are powers of 1024, and
+// with "B" powers of 1000.
+std::uint64_t parse_size(std::string_view text);
+// A size that is not zero, perhaps with "/s".
+std::uint64_t parse_rate(std::string_view text);
+long parse_number(std::string_view text, long lowest, long highest);
+
+std::string format_size(std::uint64_t bytes);
+// With commas between thousands, and an "s" for the noun if need be.
+std::string format_count(std::uint64_t count, std::string_view noun);
+std::string format_duration(std::chrono::duration<double> duration);
+
+}  // namespace barge::cli

@@ -1,0 +1,69 @@
+#include "postgres/data_directory.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+
+#include "base/file.h"
+#include "base/text.h"
+
+namespace barge::postgres {
+namespace {
+
+using base::identity_at;
+
+// A server in a container has another number here, but it works in its data directory.
+std::optional<pid_t> find_server_by_directory(base::FileIdentity data_directory) {
+  std::error_code ignored;
+  for (const auto& process : std::filesystem::directory_iterator("/proc", ignored)) {
+    const auto pid = base::parse_integer<pid_t>(process.path().filename().native());
+    if (!pid || identity_at(AT_FDCWD, process.path() / "cwd") != data_directory) continue;
+    std::string program;
+    std::ifstream(process.path() / "comm") >> program;
+    if (program == "postgres" || program == "postmaster") return pid;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+bool is_data_directory(int directory) {
+  return identity_at(directory, "PG_VERSION") && identity_at(directory, "global");
+}
+
+std::optional<pid_t> find_running_server(int data_directory) {
+  const auto lock_file = base::try_open_at(data_directory, "postmaster.pid", O_RDONLY | O_NONBLOCK);
+  const auto identity = identity_at(data_directory, ".");
+  if (!lock_file || !identity) return std::nullopt;
+  base::Buffer buffer;
+  const auto space = buffer.extend(8 * base::kibibyte);
+  const auto length = base::read_at(lock_file.get(), space, 0, "postmaster.pid");
+  // The first line is the process, negative in single-user mode, and the second its directory.
+  const auto lines = base::split(base::as_text(space.first(length)), '\n');
+  if (lines.size() >= 2) {
+    const auto pid = base::parse_integer<pid_t>(lines[0].substr(lines[0].starts_with('-') ? 1 : 0));
+    if (pid && *pid > 0 && (::kill(*pid, 0) == 0 || errno == EPERM) &&
+        (identity_at(AT_FDCWD, std::string(lines[1])) == identity ||
+         identity_at(AT_FDCWD, fmt::format("/proc/{}/cwd", *pid)) == identity)) {
+      return pid;
+    }
+  }
+  return find_server_by_directory(*identity);
+}
+
+bool holds_cluster_data(std::string_view name) {
+  return name == "base" || name == "global" || name == "pg_tblspc" || name == "pg_xact" ||
+         name == "pg_multixact";
+}
+
+bool is_link_to_cluster_data(int directory, const std::string& name) {
+  if (name == "pg_wal") return is_data_directory(directory);
+  return base::parse_integer<unsigned>(name) && identity_at(directory, "../PG_VERSION") &&
+         identity_at(directory, "../pg_tblspc") == identity_at(directory, ".");
+}
+
+}  // namespace barge::postgres

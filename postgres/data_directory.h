@@ -1,0 +1,25 @@
+#pragma once
+
+// What can be told of a PostgreSQL data directory from its files. Each takes an open directory.
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace barge::postgres {
+
+bool is_data_directory(int directory);
+
+// The process of the server that runs on it. A crash leaves postmaster.pid behind, and so does a
+// snapshot of the disk: neither counts.
+std::optional<pid_t> find_running_server(int data_directory);
+
+// Whether the entry `name` of a data directory holds what a running server changes in place.
+bool holds_cluster_data(std::string_view name);
+
+// Whether a symlink `name` in `directory` is where a cluster keeps its WAL or a tablespace.
+bool is_link_to_cluster_data(int directory, const std::string& name);
+
+}  // namespace barge::postgres
