@@ -37,6 +37,8 @@ foreach(library libacl libarchive liblzma libxxhash libzstd zlib)
   pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
 endforeach()
 
+find_library(AIO aio REQUIRED)
+
 # Makes the library barge_FOLDER from all the source in FOLDER.
 function(add_folder_library folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
@@ -45,7 +47,7 @@ function(add_folder_library folder)
   target_link_libraries(barge_${folder} PUBLIC ${ARGN})
 endfunction()
 
-add_folder_library(base Boost::headers fmt::fmt PkgConfig::liblzma PkgConfig::libxxhash
+add_folder_library(base ${AIO} Boost::headers fmt::fmt PkgConfig::liblzma PkgConfig::libxxhash
                    PkgConfig::libzstd Threads::Threads)
 add_folder_library(archive barge_base PkgConfig::libacl PkgConfig::libarchive PkgConfig::zlib
                    TBB::tbb)

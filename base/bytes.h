@@ -43,6 +43,7 @@ class Buffer {
   Buffer& operator=(Buffer&& other) noexcept;
 
   Bytes bytes() const { return {data_.get(), size_}; }
+  MutableBytes mutable_bytes() { return {data_.get(), size_}; }
   std::size_t size() const { return size_; }
   bool empty() const { return size_ == 0; }
 

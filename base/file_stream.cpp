@@ -97,7 +97,7 @@ void FileOutput::create_beside(const std::string& path) {
 bool FileOutput::is_terminal() const { return ::isatty(file_.get()) != 0; }
 
 void FileOutput::write(Bytes bytes) {
-  written_bytes_ += bytes.size();
+  if (on_disk_ && write_behind_.is_due(bytes.size())) write_behind_.start([this] { write_back(); });
   while (!bytes.empty()) {
     const auto count = ::write(file_.get(), bytes.data(), bytes.size());
     if (count >= 0) {
@@ -108,18 +108,16 @@ void FileOutput::write(Bytes bytes) {
       fail();
     }
   }
-  if (on_disk_) write_back();
 }
 
-// Starts writing what is dirty and drops what is clean by now, so that the archive does not push a
-// database out of memory and `commit` has little left to wait for.
-void FileOutput::write_back() {
-  if (written_bytes_ - written_back_bytes_ < 16 * mebibyte) return;
-  written_back_bytes_ = written_bytes_;
+// Dropping what is clean keeps the archive from pushing a database out of memory.
+void FileOutput::write_back() const {
+  if (::fdatasync(file_.get()) != 0) fail();
   ::posix_fadvise(file_.get(), 0, 0, POSIX_FADV_DONTNEED);
 }
 
 void FileOutput::commit() {
+  write_behind_.wait();
   if (on_disk_ && ::fsync(file_.get()) != 0) fail();
   if (is_written_in_place()) return;
   cancellation_.check();

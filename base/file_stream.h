@@ -9,6 +9,7 @@
 #include "base/cancellation.h"
 #include "base/file.h"
 #include "base/stream.h"
+#include "base/write_behind.h"
 
 namespace barge::base {
 
@@ -51,7 +52,7 @@ class FileOutput : public Output {
 
  private:
   void create_beside(const std::string& path);
-  void write_back();
+  void write_back() const;
   void give_name();
   [[noreturn]] void fail() const;
 
@@ -60,11 +61,11 @@ class FileOutput : public Output {
   Descriptor file_;
   std::vector<FileIdentity> files_;
   bool on_disk_ = false;
-  std::uint64_t written_bytes_ = 0;
-  std::uint64_t written_back_bytes_ = 0;
   Descriptor directory_;
   std::string final_name_;
   std::string temporary_name_;
+  // Last, because destroying it waits for work that uses the others.
+  WriteBehind write_behind_{16 * mebibyte};
 };
 
 }  // namespace barge::base

@@ -177,19 +177,39 @@ void append_headers(const Entry& entry, base::Buffer& stream) {
 
 }  // namespace
 
-base::Bytes encode_pax(const Batch& batch, base::Buffer& scratch) {
-  if (batch.pieces.size() == 1) {
-    const auto& slice = batch.pieces.front();
-    if (!slice.first && ustar::padding_after(slice.data.size()) == 0) return slice.data;
-  }
-  scratch.truncate(0);
-  scratch.reserve(batch_bytes + 64 * base::kibibyte);
+base::Bytes encode_pax(Batch& batch) {
+  base::Buffer headers(batch.pieces.size() * usual_header_bytes);
+  std::vector<std::size_t> header_ends;
+  header_ends.reserve(batch.pieces.size());
+  // Content can move down within the storage, unless headers would run into content not yet moved.
+  auto target = batch.storage.mutable_bytes();
+  bool fits = true;
+  std::size_t total = 0;
   for (const auto& piece : batch.pieces) {
-    if (piece.first) append_headers(*piece.entry, scratch);
-    scratch.append(piece.data);
-    if (piece.last) scratch.append_zeros(ustar::padding_after(piece.data.size()));
+    const auto before = headers.size();
+    if (piece.first) append_headers(*piece.entry, headers);
+    header_ends.push_back(headers.size());
+    total += headers.size() - before;
+    fits =
+        fits && (piece.data.empty() || piece.data.data() - target.data() >= std::ptrdiff_t(total));
+    total += base::round_up(piece.data.size(), ustar::block_bytes);
   }
-  return scratch.bytes();
+  base::Buffer original;
+  if (!fits || total > target.size()) {
+    original = std::move(batch.storage);
+    target = batch.storage.extend(total);
+  }
+
+  auto* end = target.data();
+  for (std::size_t i = 0; i < batch.pieces.size(); ++i) {
+    const auto* header = headers.bytes().data();
+    end = std::copy(header + (i == 0 ? 0 : header_ends[i - 1]), header + header_ends[i], end);
+    auto& data = batch.pieces[i].data;
+    if (data.data() != end) std::copy_n(data.data(), data.size(), end);
+    data = {end, data.size()};
+    end = std::fill_n(end + data.size(), ustar::padding_after(data.size()), std::byte{0});
+  }
+  return target.first(total);
 }
 
 }  // namespace barge::archive

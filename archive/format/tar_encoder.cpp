@@ -10,13 +10,12 @@ class TarJob : public BatchSink::Job {
  public:
   TarJob(base::Output& output, Batch batch) : output_(output), batch_(std::move(batch)) {}
 
-  void process() override { tar_ = encode_pax(batch_, scratch_); }
+  void process() override { tar_ = encode_pax(batch_); }
   void commit() override { output_.write(tar_); }
 
  private:
   base::Output& output_;
   Batch batch_;
-  base::Buffer scratch_;
   base::Bytes tar_;
 };
 

@@ -24,8 +24,7 @@ class TarZstEncoder::FrameJob : public Job {
   FrameJob(TarZstEncoder& encoder, Batch batch) : encoder_(encoder), batch_(std::move(batch)) {}
 
   void process() override {
-    thread_local base::Buffer scratch;
-    header_ = compress_frame(encode_pax(batch_, scratch), encoder_.level_, compressed_);
+    header_ = compress_frame(encode_pax(batch_), encoder_.level_, compressed_);
     for (const auto& piece : batch_.pieces) {
       if (piece.first) break;
       if (header_.continued_bytes == 0) header_.continued_offset = piece.offset;

@@ -13,9 +13,14 @@ namespace barge::archive {
 
 inline constexpr std::size_t batch_bytes = base::mebibyte;
 
+// The size of most entries' tar headers, and the unit that tar pads content to. A source that
+// leaves this much room before each entry in a batch's storage spares the tar encoders a copy.
+inline constexpr std::size_t usual_header_bytes = 1536;
+inline constexpr std::size_t content_alignment = 512;
+
 // What an entry counts for in a batch beside its content: about the size of its tar headers.
 inline std::size_t overhead_bytes(const Entry& entry) {
-  return 1536 + entry.path.text().size() + entry.link_target.size() +
+  return usual_header_bytes + entry.path.text().size() + entry.link_target.size() +
          entry.metadata.attribute_bytes() + (entry.extents ? 32 * entry.extents->size() : 0);
 }
 

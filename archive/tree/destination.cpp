@@ -57,8 +57,8 @@ Destination::Destination(const WriteOptions& options,
   std::error_code error;
   const bool is_new = std::filesystem::create_directories(options.directory, error);
   if (error) base::throw_file_error("create the directory", options.directory, error.value());
-  chain_.push_back(std::make_shared<Directory>(Directory{
-      base::open_file(options.directory, O_RDONLY | O_DIRECTORY), RelativePath(), is_new}));
+  chain_.push_back(std::make_shared<Directory>(
+      base::open_file(options.directory, O_RDONLY | O_DIRECTORY), RelativePath(), is_new));
   remember_file_system(*chain_.back());
 }
 
@@ -141,8 +141,8 @@ bool Destination::open_child(const RelativePath& path) {
   auto descriptor =
       base::try_open_at(parent.descriptor.get(), path.name(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW);
   if (!descriptor) return false;
-  chain_.push_back(std::make_shared<Directory>(
-      Directory{std::move(descriptor), path, parent.is_new || made_.contains(path)}));
+  chain_.push_back(std::make_shared<Directory>(std::move(descriptor), path,
+                                               parent.is_new || made_.contains(path)));
   if (!chain_.back()->is_new) remember_file_system(*chain_.back());
   return true;
 }
@@ -158,10 +158,24 @@ void Destination::remember_file_system(const Directory& directory) {
   if (!known) base::throw_file_error("open", directory.path.text());
 }
 
-void Destination::sync() const {
-  for (const auto& [device, descriptor] : file_systems_) {
-    if (::syncfs(descriptor.get()) != 0) base::throw_file_error("sync", options_.directory);
-  }
+std::function<void()> Destination::prepare_sync() const {
+  std::vector<int> descriptors;
+  descriptors.reserve(file_systems_.size());
+  for (const auto& [device, descriptor] : file_systems_) descriptors.push_back(descriptor.get());
+  return [descriptors, name = options_.directory] {
+    for (const int descriptor : descriptors) {
+      if (::syncfs(descriptor) != 0) base::throw_file_error("sync", name);
+    }
+  };
+}
+
+void Destination::write_behind(std::uint64_t bytes) {
+  if (write_behind_.is_due(bytes)) write_behind_.start(prepare_sync());
+}
+
+void Destination::sync() {
+  write_behind_.wait();
+  prepare_sync()();
 }
 
 }  // namespace barge::archive

@@ -5,6 +5,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <set>
 #include <string>
 #include <string_view>
@@ -13,6 +14,7 @@
 #include "archive/tree/relative_path.h"
 #include "archive/tree/write_options.h"
 #include "base/file.h"
+#include "base/write_behind.h"
 
 namespace barge::archive {
 
@@ -22,6 +24,9 @@ struct Directory {
   RelativePath path;
   // This run made it, so nothing in it was there before.
   bool is_new = false;
+  // Linux creates one file at a time in a directory, and a thread that waits for that spins. One
+  // that waits for this leaves its core to others.
+  mutable std::mutex creation;
 };
 
 // Where an entry goes: its directory, and whether it may take the place of something else.
@@ -53,14 +58,17 @@ class Destination {
   // Null if there is no such directory, with the reason in errno.
   std::shared_ptr<const Directory> find_directory(std::string_view path);
 
+  // Tells that about this much more is being written, and now and then starts to sync it.
+  void write_behind(std::uint64_t bytes);
   // Makes everything durable, on each file system that was written to.
-  void sync() const;
+  void sync();
 
  private:
   enum class Missing : bool { stop, make };
 
   Place find_place(const RelativePath& path);
   std::shared_ptr<const Directory> descend(std::string_view path, Missing missing);
+  std::function<void()> prepare_sync() const;
   bool open_child(const RelativePath& path);
   bool remembers_in(const Directory& parent) const;
   void remember_file_system(const Directory& directory);
@@ -75,6 +83,7 @@ class Destination {
   RelativePath highest_claimed_;
   // Opened before the first write, because syncfs reports the errors since then.
   std::map<dev_t, base::Descriptor> file_systems_;
+  base::WriteBehind write_behind_{64 * base::mebibyte};
 };
 
 }  // namespace barge::archive

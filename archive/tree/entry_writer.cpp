@@ -26,24 +26,7 @@ void set_size(const base::Descriptor& file, std::uint64_t size, const RelativePa
   }
 }
 
-void write_file(const Place& place, const Piece& piece, MetadataWriter& metadata) {
-  const auto& entry = *piece.entry;
-  base::Descriptor file;
-  create_or_throw(place, entry.path, [&] {
-    file = base::try_open_at(place.descriptor(), entry.path.name(), new_file_flags,
-                             metadata.initial_mode(entry.type));
-    return static_cast<bool>(file);
-  });
-  try {
-    base::write_at(file.get(), piece.data, piece.offset, entry.path.text());
-    if (piece.data.size() != piece.file_size()) set_size(file, piece.file_size(), entry.path);
-    metadata.apply(Inode::opened(file.get()), entry);
-    file.close(entry.path.text());
-  } catch (...) {
-    ::unlinkat(place.descriptor(), entry.path.name(), 0);
-    throw;
-  }
-}
+}  // namespace
 
 void write_node(const Place& place, const Entry& entry, MetadataWriter& metadata) {
   const char* name = entry.path.name();
@@ -67,16 +50,6 @@ void write_node(const Place& place, const Entry& entry, MetadataWriter& metadata
   metadata.apply(Inode::located(node.get()), entry);
 }
 
-}  // namespace
-
-void write_entry(const Place& place, const Piece& piece, MetadataWriter& metadata) {
-  if (piece.entry->type == EntryType::file) {
-    write_file(place, piece, metadata);
-  } else {
-    write_node(place, *piece.entry, metadata);
-  }
-}
-
 void write_hard_link(const Place& place, const Entry& link, const Directory& target_directory,
                      const RelativePath& target) {
   const int code = place.create(link.path, [&] {
@@ -86,6 +59,29 @@ void write_hard_link(const Place& place, const Entry& link, const Directory& tar
   if (code != 0) {
     base::throw_file_error("link " + base::quote(link.path.text()) + " to", target.text(), code);
   }
+}
+
+WholeFile::WholeFile(const Place& place, const Piece& piece, MetadataWriter& metadata)
+    : place_(place), piece_(piece), metadata_(metadata) {
+  const auto& entry = *piece.entry;
+  create_or_throw(place, entry.path, [&] {
+    file_ = base::try_open_at(place.descriptor(), entry.path.name(), new_file_flags,
+                              metadata.initial_mode(entry.type));
+    return static_cast<bool>(file_);
+  });
+}
+
+WholeFile::~WholeFile() {
+  if (!filled_) ::unlinkat(place_.descriptor(), piece_.entry->path.name(), 0);
+}
+
+void WholeFile::fill() {
+  const auto& entry = *piece_.entry;
+  base::write_at(file_.get(), piece_.data, piece_.offset, entry.path.text());
+  if (piece_.data.size() != piece_.file_size()) set_size(file_, piece_.file_size(), entry.path);
+  metadata_.apply(Inode::opened(file_.get()), entry);
+  file_.close(entry.path.text());
+  filled_ = true;
 }
 
 PartialFile::PartialFile(Place place, std::shared_ptr<const Entry> entry, MetadataWriter& metadata)

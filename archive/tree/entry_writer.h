@@ -13,12 +13,30 @@
 
 namespace barge::archive {
 
-// Writes a symlink, a FIFO, a device, or a file that is one piece. A failure leaves nothing.
-void write_entry(const Place& place, const Piece& piece, MetadataWriter& metadata);
+// Writes a symlink, a FIFO or a device.
+void write_node(const Place& place, const Entry& entry, MetadataWriter& metadata);
 
 // `target` must have been written.
 void write_hard_link(const Place& place, const Entry& link, const Directory& target_directory,
                      const RelativePath& target);
+
+// A file that is one piece. It is created under its name, and removed again unless it gets filled.
+// The place and the piece must outlive it.
+class WholeFile {
+ public:
+  WholeFile(const Place& place, const Piece& piece, MetadataWriter& metadata);
+  WholeFile(const WholeFile&) = delete;
+  ~WholeFile();
+
+  void fill();
+
+ private:
+  const Place& place_;
+  const Piece& piece_;
+  MetadataWriter& metadata_;
+  base::Descriptor file_;
+  bool filled_ = false;
+};
 
 // A file that arrives in several pieces, which any threads write in any order. It has a temporary
 // name until the last of them is written. Destroying it before that leaves no trace.

@@ -2,23 +2,15 @@
 
 #include <utility>
 
-#include "archive/tree/batch.h"
-
 namespace barge::archive {
-namespace {
 
-// Bounds the page cache that a group borrows. The reader asks for the rest when it is nearer.
-constexpr std::uint64_t read_ahead_bytes_per_group = 4 * base::mebibyte;
-
-}  // namespace
-
-OpenQueue::OpenQueue(const ReadOptions& options, base::Events& events, std::size_t groups,
-                     std::size_t group_size)
+OpenQueue::OpenQueue(const ReadOptions& options, base::Events& events, WorkerPool& workers,
+                     std::size_t groups, std::size_t group_size)
     : most_groups_(groups),
       group_size_(group_size),
       walker_(options, events),
       opener_(options, events),
-      workers_(static_cast<unsigned>(groups)) {}
+      workers_(workers) {}
 
 OpenQueue::~OpenQueue() {
   for (const auto& group : pending_) group.wait();
@@ -56,18 +48,8 @@ void OpenQueue::top_up() {
 OpenQueue::Group OpenQueue::open_group(const std::vector<Found>& names) {
   Group group;
   group.reserve(names.size());
-  auto allowance = read_ahead_bytes_per_group;
   for (const auto& found : names) {
-    auto opened = opener_.open(found);
-    if (!opened) continue;
-    const auto size = opened->entry->size;
-    // A file with more names may turn out to need no reading.
-    if (opened->file && !opened->entry->extents && opened->link_count == 1 &&
-        size <= std::min<std::uint64_t>(batch_bytes, allowance)) {
-      opened->read_ahead = opened->file->read_ahead({0, size});
-      allowance -= size;
-    }
-    group.push_back(std::move(*opened));
+    if (auto opened = opener_.open(found)) group.push_back(std::move(*opened));
   }
   return group;
 }

@@ -13,14 +13,13 @@
 
 namespace barge::archive {
 
-// Gives a tree's entries in path order, while workers open the ones to come and ask the disk for
-// their content. This keeps many requests in flight, however few the cores. One thread at a time.
+// Gives a tree's entries in path order, while workers open the ones to come. One thread at a time.
 class OpenQueue {
  public:
   // At most `groups` + 1 groups of `group_size` entries are open at once, and for each entry
   // perhaps its directory.
-  OpenQueue(const ReadOptions& options, base::Events& events, std::size_t groups,
-            std::size_t group_size);
+  OpenQueue(const ReadOptions& options, base::Events& events, WorkerPool& workers,
+            std::size_t groups, std::size_t group_size);
   OpenQueue(const OpenQueue&) = delete;
   ~OpenQueue();
 
@@ -36,7 +35,7 @@ class OpenQueue {
   std::size_t group_size_;
   Walker walker_;
   EntryOpener opener_;
-  WorkerPool workers_;
+  WorkerPool& workers_;
   std::deque<std::future<Group>> pending_;
   Group current_;
   std::size_t taken_ = 0;

@@ -48,7 +48,7 @@ std::optional<std::vector<base::Extent>> find_extents(int file, const struct sta
   return extents;
 }
 
-bool may_look_at_cache(const struct stat& status) {
+bool is_ours(const struct stat& status) {
   static const uid_t self = ::geteuid();
   return self == 0 || self == status.st_uid;
 }
@@ -60,26 +60,46 @@ SourceFile::SourceFile(base::Descriptor file, const struct stat& status,
     : file_(std::move(file)),
       entry_(std::move(entry)),
       ctime_(status.st_ctim),
-      may_look_at_cache_(may_look_at_cache(status)) {
+      is_ours_(is_ours(status)) {
   // The kernel's own read-ahead would make later slices look as if they had been cached all along.
   if (entry_->size > batch_bytes) ::posix_fadvise(file_.get(), 0, 0, POSIX_FADV_RANDOM);
 }
 
-base::ReadAhead SourceFile::read_ahead(base::Extent range) const {
-  return {file_.get(), range, may_look_at_cache_};
+bool SourceFile::is_one_piece() const { return entry_->size <= batch_bytes && !entry_->extents; }
+
+base::CacheSurvey SourceFile::survey(base::Extent range) const {
+  return {file_.get(), range, is_ours_};
 }
 
-void SourceFile::read(std::uint64_t offset, base::MutableBytes bytes,
-                      const base::ReadAhead& read_ahead, base::Events& events) {
-  const auto& path = entry_->path.text();
-  const auto count = base::read_at(file_.get(), bytes, offset, path);
-  std::ranges::fill(bytes.subspan(count), std::byte{0});
-  read_ahead.release(file_.get());
+int SourceFile::direct_descriptor() {
+  if (is_one_piece())
+    return ::fcntl(file_.get(), F_SETFL, O_DIRECT | O_NOATIME) == 0 ? file_.get() : -1;
+  // Other slices may be going through the cache at this moment.
+  std::call_once(reopened_, [this] {
+    direct_file_ = base::try_open_at(AT_FDCWD, base::path_of_descriptor(file_.get()).c_str(),
+                                     O_RDONLY | O_DIRECT | O_NOATIME);
+  });
+  return direct_file_.get();
+}
 
+void SourceFile::give_up_direct_reads() {
+  if (is_one_piece()) ::fcntl(file_.get(), F_SETFL, O_NOATIME);
+}
+
+bool SourceFile::read(std::uint64_t offset, base::MutableBytes bytes,
+                      const base::CacheSurvey& survey) const {
+  const auto count = base::read_at(file_.get(), bytes, offset, entry_->path.text());
+  std::ranges::fill(bytes.subspan(count), std::byte{0});
+  survey.release(file_.get());
+  return count == bytes.size();
+}
+
+void SourceFile::warn_if_changed(bool read_was_whole, base::Events& events) {
+  const auto& path = entry_->path.text();
   const auto now = base::status_of(file_.get(), path);
   const auto size = static_cast<std::uint64_t>(now.st_size);
   const char* change = nullptr;
-  if (count < bytes.size() || size < entry_->size) {
+  if (!read_was_whole || size < entry_->size) {
     change = "shrank while it was read: zeros stand for what was missing";
   } else if (size > entry_->size) {
     change = "grew while it was read: what was added is left out";
@@ -164,6 +184,7 @@ std::optional<OpenedEntry> EntryOpener::open(const Found& found) {
     entry.size = static_cast<std::uint64_t>(status.st_size);
     entry.extents = find_extents(descriptor, status);
     opened.file = std::make_shared<SourceFile>(std::move(owned), status, opened.entry);
+    if (opened.file->is_one_piece()) opened.survey = opened.file->survey({0, entry.size});
   }
   return opened;
 }

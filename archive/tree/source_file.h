@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <memory>
+#include <mutex>
 #include <optional>
 
 #include "archive/tree/entry.h"
@@ -12,7 +13,7 @@
 #include "base/accounts.h"
 #include "base/events.h"
 #include "base/file.h"
-#include "base/read_ahead.h"
+#include "base/page_cache.h"
 
 namespace barge::archive {
 
@@ -21,16 +22,30 @@ class SourceFile {
  public:
   SourceFile(base::Descriptor file, const struct stat& status, std::shared_ptr<const Entry> entry);
 
-  base::ReadAhead read_ahead(base::Extent range) const;
-  // Fills all of `bytes`, with zeros where the file has shrunk. Warns once if it has changed.
-  void read(std::uint64_t offset, base::MutableBytes bytes, const base::ReadAhead& read_ahead,
-            base::Events& events);
+  bool is_one_piece() const;
+  base::CacheSurvey survey(base::Extent range) const;
+
+  // For a range that a survey found wholly uncached. It is -1 where direct reads do not work.
+  int direct_descriptor();
+  // Call this after a direct read has failed, before an ordinary one.
+  void give_up_direct_reads();
+
+  void request(const base::CacheSurvey& survey) const { survey.request(file_.get()); }
+  // Reads through the page cache, and leaves that as `survey` found it. If the file has shrunk, it
+  // fills up with zeros and returns false.
+  bool read(std::uint64_t offset, base::MutableBytes bytes, const base::CacheSurvey& survey) const;
+
+  // Call this after each read. It warns only once.
+  void warn_if_changed(bool read_was_whole, base::Events& events);
 
  private:
   base::Descriptor file_;
   std::shared_ptr<const Entry> entry_;
   timespec ctime_;
-  bool may_look_at_cache_;
+  // We own it, or are root.
+  bool is_ours_;
+  std::once_flag reopened_;
+  base::Descriptor direct_file_;
   std::atomic<bool> warned_ = false;
 };
 
@@ -40,8 +55,8 @@ struct OpenedEntry {
   nlink_t link_count = 1;
   // Null unless there is content to read.
   std::shared_ptr<SourceFile> file;
-  // Covers all of the content, if it was started.
-  std::optional<base::ReadAhead> read_ahead;
+  // Of a file that is one piece.
+  std::optional<base::CacheSurvey> survey;
 };
 
 // Turns what a walk found into entries. Thread-safe.

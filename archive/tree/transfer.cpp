@@ -125,7 +125,7 @@ void transfer(BatchSource& source, BatchSink& sink, const Context& context, Sele
     token->sink_job.reset();
   };
 
-  WorkerPool::run(context.jobs, [&] {
+  run_with_jobs(context.jobs, [&] {
     tbb::parallel_pipeline(
         2 * context.jobs + 2,
         tbb::make_filter<void, TokenPointer>(filter_mode::serial_in_order, start) &

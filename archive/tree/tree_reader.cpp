@@ -4,67 +4,13 @@
 #include <utility>
 
 namespace barge::archive {
-namespace {
-
-// Each holds a descriptor until the batch is read.
-constexpr std::size_t most_files_in_batch = 128;
-
-}  // namespace
-
-class TreeReader::ReadJob : public Job {
- public:
-  explicit ReadJob(base::Events& events) : events_(events) {}
-
-  bool empty() const { return batch_.pieces.empty(); }
-  bool has_room_for(std::uint64_t bytes) const {
-    return empty() || (weight_ + bytes <= batch_bytes && reads_.size() < most_files_in_batch);
-  }
-
-  void add(Piece piece, std::uint64_t length, OpenedEntry& opened) {
-    weight_ += length + (piece.first ? overhead_bytes(*piece.entry) : 0);
-    content_bytes_ += length;
-    if (length > 0) {
-      reads_.push_back({batch_.pieces.size(), length, opened.file,
-                        opened.read_ahead ? std::move(*opened.read_ahead)
-                                          : opened.file->read_ahead({piece.offset, length})});
-    }
-    batch_.pieces.push_back(std::move(piece));
-  }
-
-  void load() override {
-    batch_.storage.reserve(content_bytes_);
-    for (auto& read : reads_) {
-      auto& piece = batch_.pieces[read.piece];
-      const auto bytes = batch_.storage.extend(read.length);
-      read.file->read(piece.offset, bytes, read.read_ahead, events_);
-      read.file.reset();
-      piece.data = bytes;
-    }
-  }
-
-  Batch finish() override { return std::move(batch_); }
-
- private:
-  struct Read {
-    std::size_t piece;
-    std::size_t length;
-    std::shared_ptr<SourceFile> file;
-    base::ReadAhead read_ahead;
-  };
-
-  base::Events& events_;
-  Batch batch_;
-  std::vector<Read> reads_;
-  std::size_t content_bytes_ = 0;
-  std::size_t weight_ = 0;
-};
 
 TreeReader::Window TreeReader::fit_window(unsigned jobs, std::size_t descriptors) {
   // For the directories that the walk is inside, scratch files and the like.
   const auto spare = std::clamp<std::size_t>(descriptors / 4, 0, deepest_path_levels + 64);
   Window window{jobs, 8, 8, 128};
   const auto fits = [&] {
-    return (window.jobs + window.batches) * most_files_in_batch +
+    return (window.jobs + window.batches) * ReadJob::most_reads +
                (2 * window.groups + 1) * window.group_size + spare <=
            descriptors;
   };
@@ -79,15 +25,14 @@ TreeReader::TreeReader(ReadOptions options, const Context& context)
     : options_(std::move(options)),
       events_(context.events),
       window_(fit_window(context.jobs, base::available_descriptors())),
-      queue_(options_, events_, window_.groups, window_.group_size) {}
-
-TreeReader::~TreeReader() = default;
+      workers_(static_cast<unsigned>(window_.groups + window_.batches)),
+      queue_(options_, events_, workers_, window_.groups, window_.group_size) {}
 
 std::unique_ptr<BatchSource::Job> TreeReader::next() {
-  // Planning a batch starts its reads, so those of big files are under way before their turn.
   while (planned_.size() <= window_.batches) {
     auto job = plan_batch();
     if (job->empty()) break;
+    job->start_fetching(workers_);
     planned_.push_back(std::move(job));
   }
   if (planned_.empty()) return nullptr;
@@ -100,7 +45,7 @@ void TreeReader::finish() {
   if (options_.policy != nullptr) options_.policy->finish();
 }
 
-std::unique_ptr<TreeReader::ReadJob> TreeReader::plan_batch() {
+std::unique_ptr<ReadJob> TreeReader::plan_batch() {
   auto job = std::make_unique<ReadJob>(events_);
   while (cursor_ || start_entry()) {
     auto after = *cursor_;

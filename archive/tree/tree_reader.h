@@ -7,6 +7,7 @@
 
 #include "archive/tree/batch.h"
 #include "archive/tree/open_queue.h"
+#include "archive/tree/read_job.h"
 #include "archive/tree/read_options.h"
 #include "archive/tree/transfer.h"
 
@@ -19,7 +20,6 @@ namespace barge::archive {
 class TreeReader : public BatchSource {
  public:
   TreeReader(ReadOptions options, const Context& context);
-  ~TreeReader() override;
 
   // How many jobs the limit on descriptors leaves room for. Transfer with no more.
   unsigned jobs() const { return window_.jobs; }
@@ -42,7 +42,6 @@ class TreeReader : public BatchSource {
     std::optional<Timestamp> mtime;
     nlink_t names_left;
   };
-  class ReadJob;
 
   static Window fit_window(unsigned jobs, std::size_t descriptors);
   std::unique_ptr<ReadJob> plan_batch();
@@ -52,6 +51,8 @@ class TreeReader : public BatchSource {
   ReadOptions options_;
   base::Events& events_;
   Window window_;
+  // These wait for the disk, so that the jobs need not.
+  WorkerPool workers_;
   OpenQueue queue_;
   std::map<base::FileIdentity, FirstName> first_names_;
   // The entry that is being cut into pieces.

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
+#include <span>
 
 #include "base/error.h"
 
@@ -29,16 +31,21 @@ class TreeWriter::WriteJob : public Job {
       const std::lock_guard lock(writer_.mutex_);
       writer_.unwritten_paths_.insert(tasks_.back().path_hash);
     }
-    if (directories_ >= writer_.most_directories_in_job_) process();
+    if (directories_ >= writer_.descriptors_per_job_) process();
   }
 
   void process() override {
-    for (const auto& task : tasks_) {
+    for (std::span<const Task> rest = tasks_; !rest.empty();) {
+      const auto& task = rest.front();
+      std::size_t done = 1;
       if (task.file) {
         task.file->write(*task.piece);
+      } else if (task.piece->entry->type == EntryType::file) {
+        done = write_whole_files(rest);
       } else {
-        write_entry(task.place, *task.piece, writer_.metadata_);
+        write_node(task.place, *task.piece->entry, writer_.metadata_);
       }
+      rest = rest.subspan(done);
     }
     release();
   }
@@ -50,6 +57,23 @@ class TreeWriter::WriteJob : public Job {
     Place place;
     std::shared_ptr<PartialFile> file;
   };
+
+  // Writes the files at the front that share a directory, and returns how many.
+  std::size_t write_whole_files(std::span<const Task> tasks) {
+    const auto& directory = tasks.front().place.directory;
+    std::deque<WholeFile> files;
+    {
+      const std::lock_guard lock(directory->creation);
+      for (const auto& task : tasks.first(std::min(tasks.size(), writer_.descriptors_per_job_))) {
+        if (task.file || task.piece->entry->type != EntryType::file ||
+            task.place.directory != directory)
+          break;
+        files.emplace_back(task.place, *task.piece, writer_.metadata_);
+      }
+    }
+    for (auto& file : files) file.fill();
+    return files.size();
+  }
 
   void release() {
     {
@@ -71,11 +95,13 @@ class TreeWriter::WriteJob : public Job {
 TreeWriter::TreeWriter(WriteOptions options, const Context& context)
     : options_(std::move(options)),
       events_(context.events),
-      most_directories_in_job_(base::available_descriptors() / 4 / context.jobs),
+      descriptors_per_job_(
+          std::clamp<std::size_t>(base::available_descriptors() / 4 / context.jobs, 1, 128)),
       metadata_(options_),
       destination_(options_, [this](const RelativePath& path) { settle(path); }) {}
 
 std::unique_ptr<BatchSink::Job> TreeWriter::accept(Batch batch) {
+  destination_.write_behind(batch.storage.size());
   auto job = std::make_unique<WriteJob>(*this, std::move(batch));
   filling_ = job.get();
   for (const auto& piece : job->pieces()) {

@@ -38,7 +38,8 @@ class TreeWriter : public BatchSink {
 
   WriteOptions options_;
   base::Events& events_;
-  std::size_t most_directories_in_job_;
+  // How many directories a job may hold open, and how many files.
+  std::size_t descriptors_per_job_;
   MetadataWriter metadata_;
   Destination destination_;
   DeferredDirectories directories_;

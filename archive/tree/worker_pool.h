@@ -11,12 +11,13 @@ inline constexpr unsigned most_jobs = 128;
 // One for each core that the process may use, up to the point where disks are the limit.
 unsigned default_jobs();
 
-// TBB workers in a number that does not depend on the cores, for work that blocks on a disk.
+// Runs `work` on this thread, with `jobs` threads in all for the TBB algorithms that it calls.
+void run_with_jobs(unsigned jobs, const std::function<void()>& work);
+
+// Threads for work that waits on a disk, in a number that does not depend on the cores. They are
+// not TBB's, whose idle workers spin and would take time from the jobs.
 class WorkerPool {
  public:
-  // Runs `work` on this thread, with `threads` in all for the TBB algorithms that it calls.
-  static void run(unsigned threads, const std::function<void()>& work);
-
   explicit WorkerPool(unsigned threads);
   // Does not wait: whoever submits work waits for its future.
   ~WorkerPool();
@@ -31,11 +32,11 @@ class WorkerPool {
   }
 
  private:
-  struct Arena;
+  struct Threads;
 
-  void enqueue(const std::function<void()>& work);
+  void enqueue(std::function<void()> work);
 
-  std::unique_ptr<Arena> arena_;
+  std::unique_ptr<Threads> threads_;
 };
 
 }  // namespace barge::archive

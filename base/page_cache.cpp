@@ -1,4 +1,4 @@
-#include "base/read_ahead.h"
+#include "base/page_cache.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -57,31 +57,30 @@ void advise(int file, Extent range, int advice) {
   ::posix_fadvise(file, static_cast<off_t>(range.offset), static_cast<off_t>(range.length), advice);
 }
 
-void request(int file, Extent range) {
-  // Linux cuts one request down to the device's largest transfer, which is seldom below this.
-  constexpr std::uint64_t step = 256 * kibibyte;
-  for (auto offset = range.offset; offset < range.end(); offset += step) {
-    advise(file, {offset, std::min(step, range.end() - offset)}, POSIX_FADV_WILLNEED);
-  }
-}
-
 }  // namespace
 
-ReadAhead::ReadAhead(int file, Extent range, bool may_look) {
-  if (range.length == 0) return;
+CacheSurvey::CacheSurvey(int file, Extent range, bool may_look) {
   const auto start = range.offset / page_bytes * page_bytes;
   const Extent pages{start, round_up(range.end(), page_bytes) - start};
-  auto uncached = may_look ? find_uncached_pages(file, pages) : std::nullopt;
-  if (!uncached) {
-    request(file, pages);
-    return;
-  }
-  borrowed_ = std::move(*uncached);
-  for (const auto extent : borrowed_) request(file, extent);
+  auto missing = may_look ? find_uncached_pages(file, pages) : std::nullopt;
+  known_ = missing.has_value();
+  missing_ = missing ? std::move(*missing) : std::vector{pages};
+  none_cached_ = known_ && missing_.size() == 1 && missing_.front() == pages;
 }
 
-void ReadAhead::release(int file) const {
-  for (const auto extent : borrowed_) advise(file, extent, POSIX_FADV_DONTNEED);
+void CacheSurvey::request(int file) const {
+  // Linux cuts one request down to the device's largest transfer, which is seldom below this.
+  constexpr std::uint64_t step = 256 * kibibyte;
+  for (const auto range : missing_) {
+    for (auto offset = range.offset; offset < range.end(); offset += step) {
+      advise(file, {offset, std::min(step, range.end() - offset)}, POSIX_FADV_WILLNEED);
+    }
+  }
+}
+
+void CacheSurvey::release(int file) const {
+  if (!known_) return;
+  for (const auto range : missing_) advise(file, range, POSIX_FADV_DONTNEED);
 }
 
 }  // namespace barge::base

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <future>
+#include <memory>
+#include <vector>
+
+#include "archive/tree/batch.h"
+#include "archive/tree/source_file.h"
+#include "archive/tree/worker_pool.h"
+#include "base/direct_read.h"
+#include "base/events.h"
+#include "base/page_cache.h"
+
+namespace barge::archive {
+
+// One batch of a TreeReader: planned piece by piece, fetched from the disk ahead of its turn, and
+// then completed from the page cache.
+class ReadJob : public BatchSource::Job {
+ public:
+  // Each holds a descriptor until the batch is loaded.
+  static constexpr std::size_t most_reads = base::most_direct_reads;
+
+  explicit ReadJob(base::Events& events) : events_(events) {}
+  ReadJob(const ReadJob&) = delete;
+  ~ReadJob() override;
+
+  bool empty() const { return batch_.pieces.empty(); }
+  bool has_room_for(std::uint64_t bytes) const;
+  // The piece's data will be `length` bytes of `opened`.
+  void add(Piece piece, std::uint64_t length, OpenedEntry& opened);
+  // After the last piece. Has `workers` ask the disk for whatever is not cached.
+  void start_fetching(WorkerPool& workers);
+
+  void load() override;
+  Batch finish() override { return std::move(batch_); }
+
+ private:
+  struct Read {
+    std::size_t piece;
+    base::Extent range;
+    std::shared_ptr<SourceFile> file;
+    base::CacheSurvey survey;
+    // Its place in the batch's storage.
+    base::MutableBytes space;
+    bool done = false;
+  };
+
+  void allocate(std::size_t alignment);
+  void fetch();
+
+  base::Events& events_;
+  Batch batch_;
+  std::size_t weight_ = 0;
+  std::vector<Read> reads_;
+  std::future<void> fetched_;
+};
+
+}  // namespace barge::archive
