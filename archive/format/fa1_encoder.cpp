@@ -82,7 +82,8 @@ void Fa1Encoder::write_header(const Entry& entry, BlockType type) {
     mode |= (entry.metadata.mode & bit.posix) != 0 ? bit.go : 0;
   if (type == BlockType::directory) mode |= fa1::directory_bit;
   start_block(path, type);
-  for (const auto number : {entry.metadata.uid, entry.metadata.gid, mode}) put_big_endian(pending_, number);
+  for (const auto number : {entry.metadata.uid, entry.metadata.gid, mode})
+    put_big_endian(pending_, number);
   end_block();
 }
 

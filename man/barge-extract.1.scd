@@ -1,0 +1,77 @@
+barge-extract(1)
+
+# NAME
+
+barge-extract - unpack an archive into a directory
+
+# SYNOPSIS
+
+*barge extract* [*-C* _DIR_] [*-i* _FILE_] [_OPTION_]... [_PATH_]...
+
+# DESCRIPTION
+
+Unpacks the archive on standard input, in parallel. Exit 0 means that all of it
+is durable.
+
+It tells the format itself: barge's own, fast-archiver's, or any tar archive,
+plain or compressed with gzip, bzip2, xz, lz4 or zstd.
+
+Given paths, it extracts only those and what is below them. They are names as
+*barge-list*(1) shows them, without wildcards. From a file of barge's own, it then
+reads only the parts that hold them. A hard link can be extracted only together
+with the name that holds its content, which the error names.
+
+Nothing is written outside _DIR_. A leading slash is dropped, a path with ".." is
+refused, and no symlink is followed, whether it came from the archive or was there
+before. Directories that exist are kept, and get the archive's metadata.
+
+Metadata that the user or the file system cannot keep gives one warning for each
+cause, and exit 3. A file that does not get its owner loses its setuid and setgid
+bits.
+
+## After a failure
+
+What came before the failure stays, and every file under its real name is whole.
+Its content has passed a checksum if the archive is barge's or fast-archiver's.
+In other tools' archives a checksum comes at the very end, if at all, so after
+exit 4 trust none of their files. Directories keep mode 0700.
+
+A kill or a power cut can leave incomplete files, and files named
+_.barge-partial-\*_. Delete those, and extract again with *--overwrite*.
+
+# OPTIONS
+
+*-C*, *--directory* _DIR_
+	Extract into _DIR_, which is created if it is missing. The default is the
+	current directory.
+
+*-i*, *--input* _FILE_
+	Read the archive from _FILE_.
+
+*--overwrite*
+	Replace what exists, by unlinking it first. A directory with content is never
+	replaced. Without this option, the first name that exists fails the run.
+
+*--ignore-perms*
+	Leave modes to the umask, and set no ACLs.
+
+*--ignore-owners*
+	Give everything to the current user, without a warning.
+
+*--numeric-owner*
+	Set owners by number. By default a user or group whose name this host knows
+	gets this host's number, so _postgres_ stays _postgres_. Users and groups in
+	the ACLs of barge's archives always go by number.
+
+See *barge*(1) for the options that every command takes.
+
+# EXAMPLES
+
+```
+ssh db1 barge create -C /var/lib/postgresql/15 main | barge extract -C /srv/clone
+barge extract -i main.tar.zst -C /tmp/one main/postgresql.auto.conf
+```
+
+# SEE ALSO
+
+*barge*(1), *barge-create*(1)

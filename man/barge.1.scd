@@ -1,0 +1,157 @@
+barge(1)
+
+# NAME
+
+barge - parallel archiver for database directories
+
+# SYNOPSIS
+
+*barge* _COMMAND_ [_OPTION_]... [_PATH_]...
+
+# DESCRIPTION
+
+barge archives directories of very many small files at the speed of the disk. Its
+archive is a standard _.tar.zst_, which *tar*(1) unpacks too.
+
+It keeps content, holes, modes, owners, modification times in nanoseconds,
+symlinks, hard links, extended attributes, ACLs, FIFOs, devices and empty
+directories. Names are bytes, in any encoding or none.
+
+# COMMANDS
+
+*create*
+	Write an archive. See *barge-create*(1).
+
+*extract*
+	Unpack an archive. See *barge-extract*(1).
+
+*list*
+	Print what an archive holds. See *barge-list*(1).
+
+*verify*
+	Check an archive for damage. See *barge-verify*(1).
+
+*-c*, *-x*
+	Take the flags of fast-archiver. See *fast-archiver*(1).
+
+# OPTIONS
+
+Every command takes these.
+
+*-j*, *--jobs* _N_
+	Compress, decompress and write on _N_ threads, from 1 to 128. The default is
+	one for each core, up to 16. The number of reads in flight does not depend
+	on it, and nor does the archive.
+
+*--max-rate* _RATE_
+	Move at most this much file content a second, counted before compression:
+	*50MiB*, *1.5G*, *200kB/s*. K, M, G and T, alone or with iB, are powers of
+	1024. With B they are powers of 1000.
+
+*-q*, *--quiet*
+	Print only warnings and errors.
+
+*-v*, *--verbose*
+	Name each entry, show every warning, and always print the summary.
+
+*--json*
+	Print the result as one JSON object, also after a failure.
+
+*-h*, *--help*
+	Print the options and some examples.
+
+*--version*
+	Print the version. It stands in place of a command.
+
+# OUTPUT
+
+Data goes to standard output, and everything else to standard error. A terminal
+gets a progress bar and a summary. The bar shows a percentage when the end is
+known, which is when a whole archive is read from a file. Without a terminal
+success is silent, so cron mails only trouble. The first 100 warnings are shown.
+
+Control characters and bytes that are not UTF-8 are shown as tar shows them:
+\\n, \\033.
+
+The object of *--json* goes to standard output, or to standard error if an
+archive goes there. Later releases may add fields, and will not change these:
+
+[[ *Field*
+:[ *Meaning*
+|  command
+:  the command's name
+|  ok
+:  true if the work was done, with or without warnings
+|  exit_code
+:  as below
+|  entry_count
+:  entries of all kinds
+|  files
+:  regular files, without their further hard links
+|  bytes
+:  file content, without holes
+|  archive_bytes
+:  bytes of archive read or written
+|  seconds
+:  time taken
+|  warning_count
+:  how many warnings there were
+|  warnings
+:  the first 100 of them
+|  error
+:  after a failure, an object with _message_ and _hint_
+
+# EXIT STATUS
+
+[[ 0
+:[ Done, and durable.
+|  1
+:  Failed.
+|  2
+:  Bad usage.
+|  3
+:  Done, with warnings: a file changed or vanished, or metadata was lost.
+|  4
+:  The archive is damaged, unsafe or past a limit.
+
+On SIGINT, SIGTERM or SIGHUP, barge removes what is half written and then ends by
+that signal, which a shell reports as 128 plus its number.
+
+# ENVIRONMENT
+
+*NO_COLOR*
+	If it is not empty, messages have no colour.
+
+*TMPDIR*
+	Where scratch files go, _/var/tmp_ by default. They are needed only for a
+	directory with more than 32 MiB of names, the index of an archive of more
+	than about 15 GiB, and the extraction of more than about 80,000 directories.
+
+# LIMITS
+
+What is past a limit is refused before memory is set aside for it.
+
+[[ A path or a link's target
+:[ 64 KiB
+|  Levels of directories
+:  1,024
+|  Extended attributes and ACLs of one entry
+:  16 MiB
+|  A frame of an archive
+:  64 MiB
+|  One of barge's records in an archive
+:  1 MiB
+|  An extended header of another tool's tar
+:  1 MiB
+|  Files open at once in a fast-archiver stream
+:  4,096
+
+A file with more than 1,000,000 ranges of data has its further holes stored as
+zeros.
+
+barge raises its soft limit on descriptors to the hard one. It works with 256,
+more slowly, and needs one more for each level of directories.
+
+# SEE ALSO
+
+*tar*(1), *zstd*(1)

@@ -1,0 +1,55 @@
+#include "base/file_stream.h"
+
+#include <fcntl.h>
+#include <gtest/gtest.h>
+#include <sys/stat.h>
+
+#include <future>
+
+#include "tests/support/archives.h"
+#include "tests/support/files.h"
+
+namespace barge::base {
+namespace {
+
+using namespace testing;
+
+TEST(FileOutput, ReplacesAFileOnlyWhenCommitted) {
+  const Scratch scratch;
+  const Cancellation cancellation;
+  write_file(scratch / "out", "old");
+  FileOutput(scratch / "out", cancellation).write(as_bytes("abandoned"));
+  EXPECT_EQ(contents_of(scratch.path()), (Tree{{"out", "old"}}));
+
+  FileOutput output(scratch / "out", cancellation);
+  output.write(as_bytes("new"));
+  EXPECT_EQ(read_file(scratch / "out"), "old");
+  output.commit();
+  EXPECT_EQ(contents_of(scratch.path()), (Tree{{"out", "new"}}));
+  EXPECT_EQ(fs::status(scratch / "out").permissions(), fs::perms(0600));
+}
+
+TEST(FileOutput, WritesWhereASymlinkPoints) {
+  const Scratch scratch;
+  const Cancellation cancellation;
+  write_file(scratch / "target", "old");
+  fs::create_symlink("target", scratch / "link");
+  FileOutput output(scratch / "link", cancellation);
+  output.write(as_bytes("new"));
+  output.commit();
+  EXPECT_EQ(contents_of(scratch.path()), (Tree{{"link", "-> target"}, {"target", "new"}}));
+}
+
+TEST(FileInput, StopsWaitingWhenCancelled) {
+  const Scratch scratch;
+  ASSERT_EQ(::mkfifo((scratch / "pipe").c_str(), 0600), 0);
+  const auto silent_writer = open_file(scratch / "pipe", O_RDWR);
+  Cancellation cancellation;
+  FileInput input(scratch / "pipe", cancellation);
+  auto outcome = std::async([&] { return error_of([&] { BufferedInput(input).peek(1); }).kind(); });
+  cancellation.request();
+  EXPECT_EQ(outcome.get(), ErrorKind::cancelled);
+}
+
+}  // namespace
+}  // namespace barge::base

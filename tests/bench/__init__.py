@@ -1,0 +1,1 @@
+"""Measures barge beside its peers. docs/performance.md gives the method."""

@@ -1,0 +1,45 @@
+import argparse
+import shutil
+import signal
+import sys
+import tempfile
+from pathlib import Path
+
+from bench import archives
+from bench.measure import Bench
+from support.programs import IS_ROOT
+
+JOBS = {**archives.JOBS}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./dev bench")
+    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"{', '.join(JOBS)} (default: all)")
+    parser.add_argument("--rounds", type=int, default=5, help="turns that each takes (default: 5)")
+    parser.add_argument("--keep", type=Path, metavar="DIR",
+                        help="keep the workloads in DIR, and use those that are there")
+    options = parser.parse_args()
+    if unknown := [job for job in options.jobs if job not in JOBS]:
+        parser.error(f"there is no job {unknown[0]}: choose from {', '.join(JOBS)}")
+    if options.rounds < 3:
+        parser.error("a median needs at least 3 rounds")
+    if not IS_ROOT:
+        parser.error("dropping caches and mounting disks need root")
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    directory = options.keep or Path(tempfile.mkdtemp(prefix="barge-bench-", dir="/var/tmp"))
+    directory.mkdir(parents=True, exist_ok=True)
+    directory.chmod(0o755)
+    bench = Bench(directory.resolve(), options.rounds)
+    print("| Job | Peer | Peer's figure | barge | Ratio | Required |\n|---|---|---|---|---|---|")
+    try:
+        for job in options.jobs or JOBS:
+            print(f"bench: {job}", file=sys.stderr)
+            for row in JOBS[job](bench):
+                print(row, flush=True)
+    finally:
+        if not options.keep:
+            shutil.rmtree(directory)
+
+
+main()

@@ -1,0 +1,68 @@
+"""What is archived. Each is made on first use, and named relative to the bench's directory."""
+
+import contextlib
+import os
+import random
+import shutil
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from bench.measure import Bench
+from support import disks, postgres
+from support.programs import TOOLS, run
+
+
+def cluster(bench: Bench, name: str, make: Callable[[Path], None]) -> str:
+    """A stopped cluster without its WAL."""
+    if not (bench.directory / name).exists():
+        unfinished = bench.directory / f"{name}.unfinished"
+        shutil.rmtree(unfinished, ignore_errors=True)
+        make(unfinished)
+        shutil.rmtree(unfinished / "pg_wal")
+        unfinished.rename(bench.directory / name)
+        run("sync")
+    return name
+
+
+def tenants(bench: Bench) -> str:
+    def make(directory: Path) -> None:
+        run("env", f"PGBIN={postgres.bin_directory()}", TOOLS / "tenant-cluster", directory)
+
+    return cluster(bench, "tenants", make)
+
+
+def big(bench: Bench) -> str:
+    def make(directory: Path) -> None:
+        postgres.create_cluster(directory)
+        with postgres.running(directory) as server:
+            postgres.tool("pgbench", *server.connection, "-i", "-q", "-s", "150", "postgres")
+
+    return cluster(bench, "big", make)
+
+
+def write_files(root: Path, numbers: range) -> None:
+    generator = random.Random(numbers.start)
+    text = generator.randbytes(1 << 20).hex().encode()
+    for number in numbers:
+        directory = "most" if number % 10 else f"rest/{number // 10 % 100}"
+        start = generator.randrange(len(text) - 8192)
+        file = os.open(f"{root}/{directory}/{number}", os.O_WRONLY | os.O_CREAT, 0o600)
+        os.write(file, text[start:start + generator.randint(0, 8192)])
+        os.close(file)
+
+
+def roomy_disk(path: Path, files: int) -> contextlib.AbstractContextManager[disks.LoopDisk]:
+    return disks.loop_disk(path, f"{4 + files // 100_000}G", "-N", str(files + 100_000))
+
+
+@contextlib.contextmanager
+def many_files(bench: Bench, count: int) -> Iterator[str]:
+    """Files of 0-8 KiB, nine in ten of them in one directory."""
+    with roomy_disk(bench.directory / "many", count) as disk:
+        root = disk.path / "files"
+        for name in ["most", *(f"rest/{number}" for number in range(100))]:
+            (root / name).mkdir(parents=True)
+        with ProcessPoolExecutor(2) as pool:
+            list(pool.map(write_files, [root, root], [range(count // 2), range(count // 2, count)]))
+        yield "many/files"

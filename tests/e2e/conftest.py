@@ -1,0 +1,94 @@
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from support import disks, postgres, sshd
+from support.programs import BARGE, IS_ROOT, TOOLS, run
+
+
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="also run the tests that take minutes")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "long: takes minutes, so it runs only with --long")
+    config.addinivalue_line("markers", "root: needs root")
+
+
+def pytest_collection_modifyitems(config, items):
+    long = [item for item in items if item.get_closest_marker("long")]
+    if long and not config.getoption("--long"):
+        config.hook.pytest_deselected(items=long)
+        items[:] = [item for item in items if item not in long]
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("root") and not IS_ROOT:
+        if os.environ.get("CI"):
+            pytest.fail("CI skips no test, and this one needs root")
+        pytest.skip("needs root")
+
+
+def scratch_directory():
+    """On a disk, and open to the other users that tests run as."""
+    path = Path(tempfile.mkdtemp(prefix="barge-test-", dir="/var/tmp"))
+    path.chmod(0o755)
+    yield path
+    run("chmod", "-R", "u+rwX", path)
+    run("rm", "-rf", path)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def programs():
+    """Puts barge on the path, in a place that other users can reach."""
+    for path in scratch_directory():
+        shutil.copy(BARGE, path)
+        (path / "fast-archiver").symlink_to("barge")
+        os.environ["PATH"] = f"{path}:{os.environ['PATH']}"
+        os.environ["PGBIN"] = str(postgres.bin_directory())
+        os.umask(0o022)
+        yield path
+
+
+@pytest.fixture(autouse=True)
+def scratch(monkeypatch):
+    """Each test works in an empty directory."""
+    for path in scratch_directory():
+        monkeypatch.chdir(path)
+        yield path
+
+
+@pytest.fixture(scope="session")
+def odd_tree():
+    for path in scratch_directory():
+        run(TOOLS / "odd-tree", path / "odd")
+        yield path / "odd"
+
+
+@pytest.fixture(scope="session")
+def cluster_template():
+    for path in scratch_directory():
+        run(TOOLS / "tenant-cluster", path / "main", "2")
+        yield path / "main"
+
+
+@pytest.fixture
+def cluster(cluster_template, scratch):
+    """A stopped cluster of 200 tables, in `main`."""
+    run("cp", "-a", cluster_template, scratch)
+    return scratch / "main"
+
+
+@pytest.fixture
+def ssh_server(scratch):
+    with sshd.running(scratch / "sshd") as server:
+        yield server
+
+
+@pytest.fixture
+def small_disk(scratch):
+    with disks.loop_disk(scratch / "disk", "32M") as disk:
+        yield disk

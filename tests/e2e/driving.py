@@ -1,0 +1,66 @@
+"""Running barge as a user would."""
+
+import os
+import pty
+import random
+import subprocess
+from pathlib import Path
+
+from support.programs import TOOLS, run
+
+
+def shell(command, expect=0, prefix=(), **options):
+    """Runs a bash command line in which any program of a pipe may fail it."""
+    result = subprocess.run([*prefix, "bash", "-o", "pipefail", "-c", command], capture_output=True,
+                            timeout=900, text=True, errors="surrogateescape",
+                            stdin=subprocess.DEVNULL, **options)
+    assert result.returncode == expect, result.stderr
+    return result
+
+
+def failure(command, expect, **options):
+    """The one message that a failing command prints, with its hint."""
+    lines = shell(command, expect, **options).stderr.splitlines()
+    assert lines[0].startswith("barge: ")
+    assert [line for line in lines[1:] if not line.startswith("hint: ")] == []
+    return "\n".join(lines)
+
+
+def on_terminal(command, expect=0, **environment):
+    """What a terminal receives, with its line ends undone."""
+    controller, terminal = pty.openpty()
+    environment = {**os.environ, "TERM": "xterm", "NO_COLOR": "", **environment}
+    with subprocess.Popen(["bash", "-c", command], stdin=terminal, stdout=terminal, stderr=terminal,
+                          env=environment) as process:
+        os.close(terminal)
+        received = b""
+        try:
+            while chunk := os.read(controller, 65536):
+                received += chunk
+        except OSError:  # How a terminal tells that its last user has gone.
+            os.close(controller)
+    assert process.returncode == expect, received
+    return received.decode().replace("\r\n", "\n")
+
+
+def write_tree(files):
+    for name, content in files.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_bytes(content)
+
+
+def read_tree(root):
+    return {str(path.relative_to(root)): path.read_bytes()
+            for path in Path(root).rglob("*") if path.is_file()}
+
+
+def noise(size, seed=1):
+    return random.Random(seed).randbytes(size)
+
+
+def assert_same_tree(expected, actual):
+    run(TOOLS / "same-tree", Path(expected).absolute(), Path(actual).absolute())
+
+
+def assert_same_content(expected, actual):
+    shell(f"diff -r --no-dereference -x fifo {expected} {actual}")

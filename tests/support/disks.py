@@ -1,0 +1,68 @@
+"""File systems of our own. All of them need root."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from support.programs import TOOLS, run
+
+
+class LoopDisk:
+    """ext4 in an image file, mounted at `path`."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.image = path.with_suffix(".img")
+
+    def format(self, size: str, *options: str) -> None:
+        run("truncate", "-s", size, self.image)
+        run("mkfs.ext4", "-q", "-b", "4096", "-E", "nodiscard,lazy_journal_init=1", *options,
+            self.image)
+
+    def mount(self) -> None:
+        self.path.mkdir(exist_ok=True)
+        # Direct, so that the image is not cached a second time.
+        device = run("losetup", "--direct-io=on", "--find", "--show", self.image).strip()
+        try:
+            run("mount", "-o", "noinit_itable", device, self.path)
+        finally:
+            run("losetup", "--detach", device)  # This takes effect with the unmount.
+
+    def unmount(self) -> None:
+        if self.path.is_mount():
+            run("umount", self.path)
+
+    def cut_power(self) -> None:
+        """From now on nothing reaches the disk. `remount` then shows what had been synced."""
+        run("xfs_io", "-x", "-c", "shutdown", self.path)
+
+    def remount(self) -> None:
+        run("umount", self.path)
+        self.mount()
+
+
+@contextlib.contextmanager
+def loop_disk(path: Path, size: str, *options: str) -> Iterator[LoopDisk]:
+    """Dropping it takes a moment, where deleting millions of files would take minutes."""
+    disk = LoopDisk(path)
+    try:
+        disk.format(size, *options)
+        disk.mount()
+        yield disk
+    finally:
+        disk.unmount()
+        disk.image.unlink(missing_ok=True)
+
+
+@contextlib.contextmanager
+def slow_disk(path: Path) -> Iterator[None]:
+    run(TOOLS / "slow-disk", "up", path)
+    try:
+        yield
+    finally:
+        run(TOOLS / "slow-disk", "down", path)
+
+
+def drop_caches() -> None:
+    run("sync")
+    Path("/proc/sys/vm/drop_caches").write_text("3")

@@ -1,0 +1,64 @@
+"""PostgreSQL clusters that listen on a private socket."""
+
+import contextlib
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from support.programs import Argument, as_user, hand_to, run
+
+USER = "postgres"
+
+
+def bin_directory() -> Path:
+    return max((path.parent for path in Path("/usr/lib/postgresql").glob("*/bin/initdb")),
+               key=lambda path: float(path.parent.name))
+
+
+def tool(name: str, *arguments: Argument) -> str:
+    return run(*as_user(USER), bin_directory() / name, *arguments)
+
+
+def create_cluster(directory: Path) -> None:
+    directory.mkdir()
+    hand_to(USER, directory)
+    tool("initdb", "-D", directory, "-U", USER, "-A", "trust", "--data-checksums", "--no-sync",
+         "-E", "UTF8", "--locale=C")
+
+
+class Server:
+    def __init__(self, socket_directory: Path) -> None:
+        self.connection: list[Argument] = ["-h", socket_directory, "-U", USER]
+
+    def sql(self, query: str) -> str:
+        return tool("psql", *self.connection, "-XAtq", "-v", "ON_ERROR_STOP=1", "-c", query).strip()
+
+    def fingerprint(self) -> dict[str, str]:
+        """The number of rows and a hash of them, for each table."""
+        rows = self.sql("""
+            SELECT oid::regclass, (xpath('//digest/text()', query_to_xml(format(
+              'SELECT count(*) || '' '' || coalesce(md5(string_agg(t::text, '''' ORDER BY t::text)),
+                 '''') AS digest FROM %s t', oid::regclass), false, true, '')))[1]
+            FROM pg_class WHERE relkind = 'r' AND oid >= 16384""")
+        return dict(row.split("|") for row in rows.splitlines())
+
+    def amcheck(self) -> None:
+        tool("pg_amcheck", *self.connection, "--install-missing", "--heapallindexed", "postgres")
+
+
+@contextlib.contextmanager
+def running(directory: Path) -> Iterator[Server]:
+    with tempfile.TemporaryDirectory(prefix="barge-socket-") as name:
+        sockets = Path(name)
+        hand_to(USER, sockets)
+        log = sockets / "log"
+        try:
+            tool("pg_ctl", "-D", directory, "-l", log, "-w", "start",
+                 "-o", f"-k {sockets} -c listen_addresses= -c fsync=off")
+        except RuntimeError as error:
+            raise RuntimeError(log.read_text()) from error
+        try:
+            yield Server(sockets)
+        finally:
+            if (directory / "postmaster.pid").exists():
+                tool("pg_ctl", "-D", directory, "-w", "-t", "600", "stop")

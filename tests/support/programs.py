@@ -1,0 +1,53 @@
+"""Running programs, and waiting for what they do."""
+
+import os
+import pwd
+import socket
+import subprocess
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / "build" / "release"
+BARGE = BUILD / "barge"
+TOOLS = ROOT / "tests" / "tools"
+IS_ROOT = os.geteuid() == 0
+
+Argument = str | bytes | Path
+
+
+def run(*command: Argument) -> str:
+    """Returns the output of a program that must succeed."""
+    result = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, cwd="/",
+                            text=True, errors="backslashreplace")
+    if result.returncode != 0:
+        raise RuntimeError(f"{command} exited {result.returncode}:\n{result.stdout}{result.stderr}")
+    return result.stdout
+
+
+def as_user(name: str) -> list[str]:
+    """What to put before a command so that it does not run as root."""
+    if not IS_ROOT:
+        return []
+    user = pwd.getpwnam(name)
+    return ["setpriv", f"--reuid={user.pw_uid}", f"--regid={user.pw_gid}", "--clear-groups", "--"]
+
+
+def hand_to(name: str, *paths: Path) -> None:
+    """Gives trees to the user that `as_user(name)` runs as."""
+    if IS_ROOT:
+        run("chown", "-hR", f"{name}:", *paths)
+
+
+def wait_until(condition: Callable[[], object], what: str, seconds: float = 60) -> None:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"waited {seconds} s until {what}")
+        time.sleep(0.005)
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
