@@ -50,7 +50,8 @@ void declare_global(Options options, GlobalOptions& global) {
 }  // namespace
 
 void Options::flag(const std::string& names, bool& target, const std::string& help) {
-  app_.add_flag(names, target, help);
+  // At once, so that --json also covers a mistake in another option.
+  app_.add_flag(names, target, help)->trigger_on_parse();
 }
 
 void Options::value(const std::string& names, const std::string& placeholder, const Parser& parse,
