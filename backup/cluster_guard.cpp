@@ -31,10 +31,10 @@ bool is_inside(const fs::path& path, const fs::path& directory) {
 
 ClusterGuard::ClusterGuard(const archive::ReadOptions& options, RunningCluster running,
                            base::Events& events)
-    : running_(running), events_(events) {
+    : running_(running), events_(events), exclusions_(options.exclusions) {
   for (const auto& given : options.paths) {
-    real_paths_.push_back(resolve(fs::path(options.directory) / given));
-    for (auto path = real_paths_.back(); path.has_filename(); path = path.parent_path()) {
+    roots_.emplace_back(given, resolve(fs::path(options.directory) / given));
+    for (auto path = roots_.back().second; path.has_filename(); path = path.parent_path()) {
       if (!postgres::holds_cluster_data(path.filename().native())) continue;
       if (const auto parent = try_locate(path.parent_path())) {
         enter_directory(parent.get(), path.parent_path());
@@ -46,7 +46,8 @@ ClusterGuard::ClusterGuard(const archive::ReadOptions& options, RunningCluster r
 void ClusterGuard::enter_directory(int directory, const std::string& path) {
   if (running_ == RunningCluster::allow || !postgres::is_data_directory(directory)) return;
   const auto identity = base::FileIdentity::of(base::status_of(directory, path));
-  const Cluster cluster{path, resolve(base::path_of_descriptor(directory))};
+  const auto real_path = resolve(base::path_of_descriptor(directory));
+  const Cluster cluster{path == "." ? real_path.native() : path, real_path};
   check(directory, clusters_.try_emplace(identity, cluster).first->second);
 }
 
@@ -73,7 +74,13 @@ void ClusterGuard::check(int directory, Cluster& cluster) {
 void ClusterGuard::keep_symlink(int directory, const std::string& name, const std::string& path) {
   if (!postgres::is_link_to_cluster_data(directory, name)) return;
   const auto target = resolve(fs::path(base::path_of_descriptor(directory)) / name);
-  if (std::ranges::any_of(real_paths_, [&](const auto& root) { return is_inside(target, root); })) {
+  for (const auto& [typed_path, real_path] : roots_) {
+    if (!is_inside(target, real_path)) continue;
+    const auto reached = (typed_path / target.lexically_relative(real_path)).native();
+    if (exclusions_.match(reached, archive::RelativePath::from_argument(reached))) continue;
+    events_.note(
+        fmt::format("{} stays a link: before starting a copy, see that it leads to the copy's data",
+                    base::quote(path)));
     return;
   }
   events_.warn(

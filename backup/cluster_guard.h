@@ -37,7 +37,9 @@ class ClusterGuard : public archive::ReadPolicy {
 
   RunningCluster running_;
   base::Events& events_;
-  std::vector<std::filesystem::path> real_paths_;
+  archive::Exclusions exclusions_;
+  // Each as it was typed, and without symlinks.
+  std::vector<std::pair<std::filesystem::path, std::filesystem::path>> roots_;
   std::map<base::FileIdentity, Cluster> clusters_;
 };
 

@@ -65,7 +65,7 @@ FileOutput::FileOutput(const std::string& path, const Cancellation& cancellation
     if (errno != ENOENT) fail();
     create_beside(path);
   } else if (S_ISREG(existing.st_mode)) {
-    files_.push_back(FileIdentity::of(existing));
+    if (existing.st_nlink == 1) files_.push_back(FileIdentity::of(existing));
     create_beside(std::filesystem::canonical(path));
   } else {
     file_ = open_file(path, O_WRONLY);
@@ -97,6 +97,7 @@ void FileOutput::create_beside(const std::string& path) {
 bool FileOutput::is_terminal() const { return ::isatty(file_.get()) != 0; }
 
 void FileOutput::write(Bytes bytes) {
+  cancellation_.check();
   if (on_disk_ && write_behind_.is_due(bytes.size())) write_behind_.start([this] { write_back(); });
   while (!bytes.empty()) {
     const auto count = ::write(file_.get(), bytes.data(), bytes.size());

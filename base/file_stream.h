@@ -44,7 +44,7 @@ class FileOutput : public Output {
 
   bool is_terminal() const;
   bool is_written_in_place() const { return !directory_; }
-  // The regular files that it writes or will replace.
+  // The regular file that it writes, and the one that it will replace unless that has other names.
   const std::vector<FileIdentity>& files() const { return files_; }
 
   void write(Bytes bytes) override;

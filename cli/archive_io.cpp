@@ -1,9 +1,22 @@
 #include "cli/archive_io.h"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "archive/format/formats.h"
 #include "archive/tree/transfer.h"
 
 namespace barge::cli {
+namespace {
+
+// Under any of its names, such as /dev/stdout. /dev/null is nobody's.
+bool is_standard_output(const std::string& path) {
+  const auto identity = base::identity_at(AT_FDCWD, path);
+  return path == "-" || (path != "/dev/null" && identity &&
+                         identity == base::identity_at(STDOUT_FILENO, "", AT_EMPTY_PATH));
+}
+
+}  // namespace
 
 void declare_input(Options& options, std::string& path) {
   options.text("-i,--input", "FILE", path, "Read the archive from FILE, not standard input");
@@ -35,8 +48,9 @@ std::size_t ArchiveInput::read_some(base::MutableBytes bytes) {
 }
 
 ArchiveOutput::ArchiveOutput(const std::string& path, Invocation& invocation)
-    : progress_(invocation.console.progress()), file_(path, invocation.cancellation) {
-  invocation.output_holds_data = path == "-" || path == "/dev/stdout";
+    : progress_(invocation.console.progress()),
+      file_(is_standard_output(path) ? "-" : path, invocation.cancellation) {
+  invocation.output_holds_data = is_standard_output(path);
   if (file_.is_terminal()) {
     throw base::Error(base::ErrorKind::usage, "will not write an archive to a terminal",
                       "name a file with -o FILE, or pipe it to another program");

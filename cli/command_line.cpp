@@ -47,6 +47,18 @@ void declare_global(Options options, GlobalOptions& global) {
                     fmt::format("see 'barge {}--help'", command.empty() ? "" : command + " "));
 }
 
+// CLI11 would give "--output=" the next argument for its value, and drop "++".
+void refuse_what_would_be_misread(const std::vector<std::string>& arguments) {
+  for (const auto& argument : arguments) {
+    if (argument == "--") return;
+    if (argument == "++") refuse("write ./++ for a file named ++", "");
+    if (argument.starts_with("--") && argument.find('=') == argument.size() - 1) {
+      throw base::Error(base::ErrorKind::usage,
+                        argument.substr(0, argument.size() - 1) + ": its value is empty");
+    }
+  }
+}
+
 }  // namespace
 
 void Options::flag(const std::string& names, bool& target, const std::string& help) {
@@ -117,6 +129,7 @@ Action parse_command_line(const std::vector<std::string>& arguments,
     declare_global(options, global);
   }
 
+  refuse_what_would_be_misread(arguments);
   try {
     app.parse(std::vector(arguments.rbegin(), arguments.rend() - 1));
   } catch (const CLI::Success& request) {

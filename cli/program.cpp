@@ -27,8 +27,8 @@ void prepare_process() {
   (void)std::signal(SIGXFSZ, SIG_IGN);
   // Buffers the size of a batch come and go all the time. Returning each to the kernel would cost a
   // fault for each of its pages.
-  ::mallopt(M_MMAP_THRESHOLD, 4 * base::mebibyte);
-  ::mallopt(M_TRIM_THRESHOLD, 32 * base::mebibyte);
+  ::mallopt(M_MMAP_THRESHOLD, 4 * base::mebibyte);   // NOLINT(concurrency-mt-unsafe)
+  ::mallopt(M_TRIM_THRESHOLD, 32 * base::mebibyte);  // NOLINT(concurrency-mt-unsafe)
 }
 
 }  // namespace

@@ -33,8 +33,10 @@ A copy of the files of a running cluster is corrupt, so a _PATH_ that holds such
 a cluster, or lies in its data, is refused with exit 2. A crashed cluster is
 archived. A server on another host that shares the storage cannot be seen.
 
-If _pg\_wal_ or a tablespace is a link to somewhere that no _PATH_ covers, a
-warning names the data that is left behind.
+If _pg\_wal_, a tablespace or a database is a link to somewhere that the archive
+does not cover, a warning names the data that is left behind. A link keeps its
+target, so in a copy on the same host it may still lead to the original's data.
+*--dereference* avoids both.
 
 # OPTIONS
 

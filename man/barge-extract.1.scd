@@ -14,7 +14,8 @@ Unpacks the archive on standard input, in parallel. Exit 0 means that all of it
 is durable.
 
 It tells the format itself: barge's own, fast-archiver's, or any tar archive,
-plain or compressed with gzip, bzip2, xz, lz4 or zstd.
+plain or compressed with gzip, bzip2, xz, lz4 or zstd. Anything but zeros after
+the end of a tar archive counts as damage. It does not read multi-volume sets.
 
 Given paths, it extracts only those and what is below them. They are names as
 *barge-list*(1) shows them, without wildcards. From a file of barge's own, it then
@@ -53,7 +54,8 @@ _.barge-partial-\*_. Delete those, and extract again with *--overwrite*.
 	replaced. Without this option, the first name that exists fails the run.
 
 *--ignore-perms*
-	Leave modes to the umask, and set no ACLs.
+	Leave modes to the umask, and ACLs to what directories pass on. Otherwise each
+	entry gets the ACLs of the archive, and no others.
 
 *--ignore-owners*
 	Give everything to the current user, without a warning.

@@ -143,6 +143,8 @@ What is past a limit is refused before memory is set aside for it.
 :  1 MiB
 |  An extended header of another tool's tar
 :  1 MiB
+|  The window of another tool's zstd
+:  128 MiB
 |  Files open at once in a fast-archiver stream
 :  4,096
 

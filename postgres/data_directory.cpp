@@ -16,15 +16,21 @@ namespace {
 
 using base::identity_at;
 
+// Nothing where the processes of other users are hidden.
+std::optional<bool> is_server(pid_t pid) {
+  std::string program;
+  if (!(std::ifstream(fmt::format("/proc/{}/comm", pid)) >> program)) return std::nullopt;
+  return program == "postgres" || program == "postmaster";
+}
+
 // A server in a container has another number here, but it works in its data directory.
 std::optional<pid_t> find_server_by_directory(base::FileIdentity data_directory) {
   std::error_code ignored;
   for (const auto& process : std::filesystem::directory_iterator("/proc", ignored)) {
     const auto pid = base::parse_integer<pid_t>(process.path().filename().native());
-    if (!pid || identity_at(AT_FDCWD, process.path() / "cwd") != data_directory) continue;
-    std::string program;
-    std::ifstream(process.path() / "comm") >> program;
-    if (program == "postgres" || program == "postmaster") return pid;
+    if (pid && identity_at(AT_FDCWD, process.path() / "cwd") == data_directory &&
+        is_server(*pid) == true)
+      return pid;
   }
   return std::nullopt;
 }
@@ -47,8 +53,7 @@ std::optional<pid_t> find_running_server(int data_directory) {
   if (lines.size() >= 2) {
     const auto pid = base::parse_integer<pid_t>(lines[0].substr(lines[0].starts_with('-') ? 1 : 0));
     if (pid && *pid > 0 && (::kill(*pid, 0) == 0 || errno == EPERM) &&
-        (identity_at(AT_FDCWD, std::string(lines[1])) == identity ||
-         identity_at(AT_FDCWD, fmt::format("/proc/{}/cwd", *pid)) == identity)) {
+        identity_at(AT_FDCWD, std::string(lines[1])) == identity && is_server(*pid) != false) {
       return pid;
     }
   }
@@ -61,9 +66,12 @@ bool holds_cluster_data(std::string_view name) {
 }
 
 bool is_link_to_cluster_data(int directory, const std::string& name) {
-  if (name == "pg_wal") return is_data_directory(directory);
+  if (name == "pg_wal" || holds_cluster_data(name)) return is_data_directory(directory);
+  const auto is_named = [&](const char* path) {
+    return identity_at(directory, path) == identity_at(directory, ".");
+  };
   return base::parse_integer<unsigned>(name) && identity_at(directory, "../PG_VERSION") &&
-         identity_at(directory, "../pg_tblspc") == identity_at(directory, ".");
+         (is_named("../pg_tblspc") || is_named("../base"));
 }
 
 }  // namespace barge::postgres

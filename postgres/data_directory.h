@@ -19,7 +19,8 @@ std::optional<pid_t> find_running_server(int data_directory);
 // Whether the entry `name` of a data directory holds what a running server changes in place.
 bool holds_cluster_data(std::string_view name);
 
-// Whether a symlink `name` in `directory` is where a cluster keeps its WAL or a tablespace.
+// Whether a symlink `name` in `directory` is where a cluster keeps its WAL, a tablespace or a
+// database.
 bool is_link_to_cluster_data(int directory, const std::string& name);
 
 }  // namespace barge::postgres

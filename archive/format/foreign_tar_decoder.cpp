@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "archive/format/ustar.h"
+#include "archive/tree/inode.h"
 
 namespace barge::archive {
 namespace {
@@ -66,8 +67,8 @@ Metadata metadata_of(archive_entry* header) {
                                 size > 0 ? std::string(static_cast<const char*>(value), size) : ""};
     // GNU tar stores an ACL a second time, as its attribute, and bsdtar each attribute twice.
     const bool is_repeat =
-        (attribute.name == "system.posix_acl_access" && !metadata.access_acl.empty()) ||
-        (attribute.name == "system.posix_acl_default" && !metadata.default_acl.empty()) ||
+        (attribute.name == access_acl_attribute && !metadata.access_acl.empty()) ||
+        (attribute.name == default_acl_attribute && !metadata.default_acl.empty()) ||
         (!metadata.attributes.empty() && metadata.attributes.back() == attribute);
     if (!is_repeat) metadata.attributes.push_back(std::move(attribute));
   }
@@ -101,11 +102,43 @@ bool is_about_character_set(::archive* reader) {
 
 }  // namespace
 
+// The tar stream on its way to libarchive, watched for what that would pass over in silence.
+class ForeignTarDecoder::Stream : public base::Input {
+ public:
+  explicit Stream(base::BufferedInput& input) : unpacked_(unpack(input)) {}
+
+  std::uint64_t position() const { return position_; }
+  // Only zeros have come since.
+  std::uint64_t end_of_data() const { return end_of_data_; }
+
+  std::string description() const override { return unpacked_->description(); }
+  std::size_t read_some(base::MutableBytes bytes) override {
+    const auto text = base::as_text(bytes.first(unpacked_->read_some(bytes)));
+    constexpr std::string_view continued_file = "M";
+    if (position_ == 0 && text.size() >= ustar::block_bytes &&
+        text.substr(ustar::type.offset, 1) == continued_file &&
+        text[ustar::checksum.offset] == '0') {
+      base::throw_damaged("it is a later volume of a set, which only tar -M can read");
+    }
+    if (const auto last = text.find_last_not_of('\0'); last != std::string_view::npos)
+      end_of_data_ = position_ + last + 1;
+    position_ += text.size();
+    return text.size();
+  }
+
+ private:
+  std::unique_ptr<base::Input> unpacked_;
+  std::uint64_t position_ = 0;
+  std::uint64_t end_of_data_ = 0;
+};
+
+ForeignTarDecoder::~ForeignTarDecoder() = default;
+
 ForeignTarDecoder::ForeignTarDecoder(base::BufferedInput& input)
     : input_(input), locator_(input.description()) {
   try {
-    unpacked_ = unpack(input_);
-    tar_.emplace(*unpacked_, [](::archive* reader) {
+    stream_ = std::make_unique<Stream>(input_);
+    tar_.emplace(*stream_, [](::archive* reader) {
       archive_read_support_format_tar(reader);
       // Otherwise files named ._* are taken for another file's metadata on some systems.
       archive_read_set_format_option(reader, "tar", "mac-ext", nullptr);
@@ -202,14 +235,19 @@ void ForeignTarDecoder::read_block() {
 
 void ForeignTarDecoder::read_to_end() {
   auto* reader = tar_.value().get();
-  // libarchive takes a stream that simply stops between two members for a complete one.
-  const auto end_bytes = archive_filter_bytes(reader, 0) - archive_read_header_position(reader);
-  if (end_bytes < static_cast<la_int64_t>(ustar::block_bytes)) {
-    base::throw_damaged("it is cut short");
-  }
+  const auto end = static_cast<std::uint64_t>(archive_read_header_position(reader));
   base::Buffer buffer;
   const auto space = buffer.extend(64 * base::kibibyte);
-  while (unpacked_->read_some(space) > 0) {
+  while (stream_->end_of_data() <= end && stream_->read_some(space) > 0) {
+  }
+  // libarchive takes any block of zeros for the end, and so too a stream that stops between
+  // members.
+  const auto length = stream_->position();
+  if (stream_->end_of_data() > end) base::throw_damaged("more data follows a block of zeros");
+  if (length < end + ustar::block_bytes) base::throw_damaged("it is cut short");
+  constexpr std::uint64_t usual_record_bytes = 20 * ustar::block_bytes;
+  if (end == 0 && length != ustar::end_bytes && length != usual_record_bytes) {
+    base::throw_damaged("it holds nothing but zeros");
   }
   ended_ = true;
 }

@@ -16,10 +16,13 @@ namespace barge::archive {
 class ForeignTarDecoder : public BatchSource {
  public:
   explicit ForeignTarDecoder(base::BufferedInput& input);
+  ~ForeignTarDecoder() override;
 
   std::unique_ptr<Job> next() override;
 
  private:
+  class Stream;
+
   void fill(Batch& batch);
   bool read_header();
   void read_block();
@@ -28,7 +31,7 @@ class ForeignTarDecoder : public BatchSource {
 
   base::BufferedInput& input_;
   DamageLocator locator_;
-  std::unique_ptr<base::Input> unpacked_;
+  std::unique_ptr<Stream> stream_;
   std::optional<LibarchiveReader> tar_;
   bool ended_ = false;
   // Held back so that the entries before it are still written.

@@ -30,32 +30,51 @@ auto own_acl_object(Object* object) {
 
 Inode Inode::located(int descriptor) { return {descriptor, base::path_of_descriptor(descriptor)}; }
 
-void Inode::read_attributes(Metadata& metadata, std::string_view path) const {
+std::optional<std::string> Inode::attribute_names() const {
   const auto list = [this](char* names, std::size_t size) {
     return link_.empty() ? ::flistxattr(descriptor_, names, size)
                          : ::listxattr(link_.c_str(), names, size);
   };
   // Most files have none, and asking without a buffer spares the kernel from allocating one.
   auto length = list(nullptr, 0);
-  if (length == 0 || (length < 0 && (errno == ENOTSUP || errno == ENOENT))) return;
-  base::Buffer buffer;
-  auto* const names =
-      reinterpret_cast<char*>(buffer.extend(XATTR_LIST_MAX + XATTR_SIZE_MAX).data());
-  auto* const value = names + XATTR_LIST_MAX;
-  length = list(names, XATTR_LIST_MAX);
-  if (length < 0) base::throw_file_error("list the extended attributes of", path);
+  if (length == 0 || (length < 0 && (errno == ENOTSUP || errno == ENOENT))) return "";
+  std::string names(XATTR_LIST_MAX, '\0');
+  length = list(names.data(), names.size());
+  if (length < 0) return std::nullopt;
+  return names.substr(0, static_cast<std::size_t>(length));
+}
 
-  auto sorted_names = base::split({names, static_cast<std::size_t>(length)}, '\0');
+int Inode::remove_attributes(const std::function<bool(std::string_view)>& unwanted) const {
+  const auto names = attribute_names();
+  if (!names) return errno;
+  for (const auto view : base::split(*names, '\0')) {
+    if (!unwanted(view)) continue;
+    const std::string name(view);
+    const int code = error_of(link_.empty() ? ::fremovexattr(descriptor_, name.c_str())
+                                            : ::removexattr(link_.c_str(), name.c_str()));
+    if (code != 0) return code;
+  }
+  return 0;
+}
+
+void Inode::read_attributes(Metadata& metadata, std::string_view path) const {
+  const auto names = attribute_names();
+  if (!names) base::throw_file_error("list the extended attributes of", path);
+  if (names->empty()) return;
+  base::Buffer buffer;
+  auto* const value = reinterpret_cast<char*>(buffer.extend(XATTR_SIZE_MAX).data());
+  auto sorted_names = base::split(*names, '\0');
   std::ranges::sort(sorted_names);
   for (const auto view : sorted_names) {
     std::string name(view);
-    if (name == "system.posix_acl_access") {
+    if (name == access_acl_attribute) {
       metadata.access_acl = read_acl(ACL_TYPE_ACCESS, path);
-    } else if (name == "system.posix_acl_default") {
+    } else if (name == default_acl_attribute) {
       metadata.default_acl = read_acl(ACL_TYPE_DEFAULT, path);
     } else {
-      length = link_.empty() ? ::fgetxattr(descriptor_, name.c_str(), value, XATTR_SIZE_MAX)
-                             : ::getxattr(link_.c_str(), name.c_str(), value, XATTR_SIZE_MAX);
+      const auto length = link_.empty()
+                              ? ::fgetxattr(descriptor_, name.c_str(), value, XATTR_SIZE_MAX)
+                              : ::getxattr(link_.c_str(), name.c_str(), value, XATTR_SIZE_MAX);
       if (length < 0 && errno == ENODATA) continue;
       if (length < 0) base::throw_file_error("read the extended attributes of", path);
       metadata.attributes.push_back({std::move(name), {value, static_cast<std::size_t>(length)}});

@@ -3,12 +3,17 @@
 #include <sys/acl.h>
 #include <sys/types.h>
 
+#include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "archive/tree/entry.h"
 
 namespace barge::archive {
+
+inline constexpr std::string_view access_acl_attribute = "system.posix_acl_access";
+inline constexpr std::string_view default_acl_attribute = "system.posix_acl_default";
 
 // Reads and changes the metadata of something open, never that of a symlink's target. It does not
 // own the descriptor.
@@ -28,12 +33,16 @@ class Inode {
   int set_mtime(Timestamp mtime) const;
   int set_attribute(const ExtendedAttribute& attribute) const;
   int set_acl(acl_type_t type, const std::string& text) const;
+  // Of the extended attributes and ACLs, by their names as attributes.
+  int remove_attributes(const std::function<bool(std::string_view)>& unwanted) const;
 
   int descriptor() const { return descriptor_; }
 
  private:
   Inode(int descriptor, std::string link) : descriptor_(descriptor), link_(std::move(link)) {}
 
+  // Separated by NULs. Nothing on failure, with the reason in errno.
+  std::optional<std::string> attribute_names() const;
   std::string read_acl(acl_type_t type, std::string_view path) const;
 
   int descriptor_;

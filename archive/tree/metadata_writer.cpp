@@ -49,6 +49,13 @@ void MetadataWriter::apply(const Inode& inode, const Entry& entry) {
   const auto& metadata = entry.metadata;
   // A change of owner clears capabilities and setuid, and the final mode may forbid attributes.
   const auto unsafe_bits = apply_owner(inode, entry);
+  if (entry.type != EntryType::symlink) {
+    // An ACL that it has inherited from its directory would grant what the original did not.
+    const auto is_stray = [this](std::string_view name) {
+      return sets_modes() && (name == access_acl_attribute || name == default_acl_attribute);
+    };
+    record(inode.remove_attributes(is_stray), "remove the former attributes of", entry);
+  }
   for (const auto& attribute : metadata.attributes) {
     record(inode.set_attribute(attribute), "set the extended attributes of", entry);
   }

@@ -143,8 +143,8 @@ Metadata EntryOpener::metadata_from(const struct stat& status) {
 
 std::optional<OpenedEntry> EntryOpener::open(const Found& found) {
   const auto& path = found.path.text();
-  base::Descriptor owned;
-  if (found.type != DT_DIR && !(owned = open_descriptor(found))) {
+  auto owned = found.type == DT_DIR ? base::Descriptor() : open_descriptor(found);
+  if (found.type != DT_DIR && !owned) {
     if (errno != ENOENT && errno != ELOOP) base::throw_file_error("open", path);
     warn_vanished(events_, found.path);
     return std::nullopt;

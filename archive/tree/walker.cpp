@@ -54,8 +54,14 @@ Walker::Walker(const ReadOptions& options, base::Events& events)
 
 void Walker::plan_roots() {
   const auto identify = [this](const std::string& typed_path) {
-    return base::identity_at(start_->get(), typed_path, AT_SYMLINK_NOFOLLOW);
+    const auto target = base::identity_at(start_->get(), typed_path + "/.");
+    return target ? target : base::identity_at(start_->get(), typed_path, AT_SYMLINK_NOFOLLOW);
   };
+  if (options_.paths.size() == 1 &&
+      std::ranges::count(options_.skipped_files, identify(options_.paths[0])) > 0) {
+    throw base::Error(base::ErrorKind::usage, base::quote(options_.paths[0]) +
+                                                  " would be replaced by an archive without it");
+  }
   std::vector<Root> given;
   for (auto typed_path : options_.paths) {
     auto path = RelativePath::from_argument(typed_path);

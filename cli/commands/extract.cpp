@@ -22,8 +22,8 @@ Action declare(Options& options) {
 }  // namespace
 
 void extract(const ExtractRequest& request, Invocation& invocation) {
-  const InterruptHandler interrupts(invocation.cancellation);
   ArchiveInput input(request.input, request.paths, invocation);
+  const InterruptHandler interrupts(invocation.cancellation);
   archive::TreeWriter writer(request.write, invocation.context());
   invocation.console.start_progress("extracting");
   input.transfer_to(writer);

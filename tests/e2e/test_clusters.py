@@ -42,8 +42,9 @@ def test_crashed_cluster_is_archived(cluster):
         pid = int(lock_file.split()[0])
         os.kill(pid, signal.SIGQUIT)
         wait_until(lambda: not os.path.exists(f"/proc/{pid}"), "the server is gone")
-    (cluster / "postmaster.pid").write_text(lock_file)
-    shell("barge create -o archive main")
+    for owner in (pid, os.getpid()):  # After a reboot, another program may have the number.
+        (cluster / "postmaster.pid").write_text(lock_file.replace(str(pid), str(owner), 1))
+        shell("barge create -o archive main")
 
 
 def test_data_behind_links_is_named_or_included(cluster, scratch):
@@ -58,5 +59,6 @@ def test_data_behind_links_is_named_or_included(cluster, scratch):
     assert f"data in '{scratch}/wal' is left behind" in warnings
     assert f"data in '{scratch}/space' is left behind" in warnings
     shell("barge create -o archive main wal space")
+    assert "/wal' is left behind" in shell("barge create -o archive --exclude wal .", 3).stderr
     listing = shell("barge create --dereference main | barge list").stdout
     assert "main/pg_wal/0000" in listing and "/PG_" in listing

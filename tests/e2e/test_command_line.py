@@ -30,6 +30,9 @@ def archive():
     ("create --max-rate fast .", "'fast' is not a size"),
     ("create -o a -o b .", "--output"),
     ("extract -C ''", "--directory: its value is empty"),
+    ("create --output= precious .", "--output: its value is empty"),
+    ("create --exclude= a b", "--exclude: its value is empty"),
+    ("create . ++", "./++"),
     ("verify archive", "archive"),
     ("list --null --long", "--null"),
 ])
@@ -87,6 +90,19 @@ def test_archive_inside_the_tree_is_not_archived():
     assert shell("barge list -i archive").stdout == "./\nf\n"
 
 
+def test_output_file_costs_no_other_file_its_place():
+    write_tree({"tree/old": b"old", "alone": b"precious"})
+    os.link("tree/old", "latest")
+    assert shell("barge create -o latest tree; barge list -i latest").stdout == "tree/\ntree/old\n"
+    assert "would be replaced" in failure("barge create -o alone alone", 2)
+
+
+def test_other_names_of_standard_output_are_standard_output(archive):
+    shell("barge create --json -o /dev/fd/1 tree | cmp - archive")
+    shell("echo kept > log; barge create -o /dev/stdout tree >> log")
+    assert Path("log").read_bytes() == b"kept\n" + Path("archive").read_bytes()
+
+
 def test_output_file_is_private(archive):
     assert os.stat("archive").st_mode & 0o777 == 0o600
 
@@ -126,7 +142,8 @@ def test_max_rate_holds_work_back():
 
 
 def test_list_escapes_names_unless_they_are_null_terminated(archive):
-    assert on_terminal("barge list -i archive") == "tree/\ntree/\\033[2J\\n\\377\ntree/a\ntree/link\n"
+    shown = on_terminal("barge list -i archive")
+    assert shown == "tree/\ntree/\\033[2J\\n\\377\ntree/a\ntree/link\n"
     assert shell("barge list --null -i archive").stdout.split("\0")[1] == ODD_NAME
 
 
@@ -183,7 +200,8 @@ def test_terminal_gets_a_bar_with_the_rate_and_a_summary():
     shown = on_terminal("barge create --max-rate 4MiB -o archive f")
     assert re.search(r"\rarchiving \[.*\] 1 file, .* MiB/s", shown)
     assert re.search(r"archived 1 file, 4.0 MiB, in .* MiB/s\); 4.0 MiB of archive\n$", shown)
-    assert re.search(r"verifying \[=+ *\] +\d+%", on_terminal("barge verify --max-rate 4M -i archive"))
+    shown = on_terminal("barge verify --max-rate 4M -i archive")
+    assert re.search(r"verifying \[=+ *\] +\d+%", shown)
     assert on_terminal("barge verify -q --max-rate 8M -i archive") == ""
 
 

@@ -62,8 +62,24 @@ def test_plain_tar_cut_between_members_is_damaged_and_keeps_whole_files_only():
     write_tree({"a": b"a", "b": noise(3_000_000)})
     shell("tar --format=ustar -cf good a b")
     for length in (1024, 2_000_000):
-        assert "damaged" in failure(f"head -c {length} good > bad; barge extract -i bad -C {length}", 4)
+        shell(f"head -c {length} good > bad")
+        assert "damaged" in failure(f"barge extract -i bad -C {length}", 4)
         assert read_tree(str(length)) == {"a": b"a"}
+
+
+@pytest.mark.parametrize("format, zeroed", [
+    ("tar.zst", "count=1"), ("tar.zst", "count=99"), ("tar", "count=1"), ("tar", "seek=4 count=2")])
+def test_zeroed_blocks_are_not_taken_for_the_end(format, zeroed):
+    write_tree({"a": b"a", "b": noise(9000)})
+    shell(f"barge create --format {format} -o bad a b")
+    shell(f"dd if=/dev/zero of=bad conv=notrunc {zeroed}")
+    assert "zeros" in failure("barge verify -i bad", 4)
+
+
+def test_later_volume_of_a_set_is_refused():
+    write_tree({"f": noise(50_000)})
+    shell("tar -cM -L 30 -f one -f two f")
+    assert "later volume" in failure("barge extract -i two -C copy", 4)
 
 
 def test_appended_version_wins():

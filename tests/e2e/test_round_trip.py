@@ -44,6 +44,8 @@ def test_default_acl_is_kept_and_not_inherited_by_what_lacked_it():
           " && setfacl -m g:4321:r tree/fifo && barge create -o archive -C tree . && mkdir gnu")
     shell(f"barge extract -i archive -C own && {GNU_TAR} -xpf archive -C gnu")
     assert_same_tree("tree", "own")
+    shell("barge extract --overwrite -i archive -C own")
+    assert_same_tree("tree", "own")
     assert shell("getfacl -nd gnu/d | tail -n +2").stdout == shell(
         "getfacl -nd tree/d | tail -n +2").stdout
 

@@ -58,7 +58,8 @@ def running(directory: Path) -> Iterator[Sshd]:
     if IS_ROOT:
         Path("/run/sshd").mkdir(mode=0o755, exist_ok=True)
     log = directory / "log"
-    with subprocess.Popen(["/usr/sbin/sshd", "-D", "-f", directory / "sshd_config", "-E", log]) as sshd:
+    command = ["/usr/sbin/sshd", "-D", "-f", f"{directory}/sshd_config", "-E", str(log)]
+    with subprocess.Popen(command) as sshd:
         try:
             wait_until(lambda: sshd.poll() is not None or is_listening(port), "sshd listens")
             if sshd.poll() is not None:
