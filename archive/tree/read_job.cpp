@@ -25,6 +25,8 @@ void ReadJob::add(Piece piece, std::uint64_t length, OpenedEntry& opened) {
 void ReadJob::start_fetching(WorkerPool& workers) {
   if (std::ranges::all_of(reads_, [](const Read& read) { return read.survey.all_cached(); }))
     return;
+  // Here, because malloc would keep a few batches' worth of memory for each of the workers.
+  allocate(base::direct_alignment);
   fetched_ = workers.submit([this] { fetch(); });
 }
 
@@ -48,7 +50,6 @@ void ReadJob::allocate(std::size_t alignment) {
 }
 
 void ReadJob::fetch() {
-  allocate(base::direct_alignment);
   std::vector<base::DirectRead> direct;
   std::vector<Read*> owners;
   for (auto& read : reads_) {
