@@ -33,7 +33,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(TBB REQUIRED)
 find_package(Threads REQUIRED)
-foreach(library libacl libarchive liblzma libxxhash libzstd zlib)
+foreach(library libacl libarchive libcrypto liblzma libssh2 libxxhash libzstd zlib)
   pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
 endforeach()
 
@@ -49,7 +49,8 @@ endfunction()
 
 add_folder_library(base ${AIO} Boost::headers fmt::fmt PkgConfig::liblzma PkgConfig::libxxhash
                    PkgConfig::libzstd Threads::Threads)
-add_folder_library(archive barge_base PkgConfig::libacl PkgConfig::libarchive PkgConfig::zlib
+add_folder_library(transport barge_base PkgConfig::libcrypto PkgConfig::libssh2)
+add_folder_library(archive barge_transport PkgConfig::libacl PkgConfig::libarchive PkgConfig::zlib
                    TBB::tbb)
 add_folder_library(postgres barge_base)
 add_folder_library(backup barge_archive barge_postgres)
@@ -63,6 +64,5 @@ target_link_libraries(barge PRIVATE barge_cli)
 include(packaging/install.cmake)
 
 if(BUILD_TESTING)
-  enable_testing()
   add_subdirectory(tests)
 endif()

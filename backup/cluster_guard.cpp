@@ -89,4 +89,10 @@ void ClusterGuard::keep_symlink(int directory, const std::string& name, const st
       "pass --dereference to include it");
 }
 
+std::unique_ptr<archive::ReadPolicy> guard_clusters(const archive::ReadOptions& options,
+                                                    bool allow_running, base::Events& events) {
+  return std::make_unique<ClusterGuard>(
+      options, allow_running ? RunningCluster::allow : RunningCluster::refuse, events);
+}
+
 }  // namespace barge::backup

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -42,5 +43,9 @@ class ClusterGuard : public archive::ReadPolicy {
   std::vector<std::pair<std::filesystem::path, std::filesystem::path>> roots_;
   std::map<base::FileIdentity, Cluster> clusters_;
 };
+
+// A guard that refuses running clusters, unless they are allowed.
+std::unique_ptr<archive::ReadPolicy> guard_clusters(const archive::ReadOptions& options,
+                                                    bool allow_running, base::Events& events);
 
 }  // namespace barge::backup

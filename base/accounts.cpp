@@ -2,6 +2,7 @@
 
 #include <grp.h>
 #include <pwd.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <vector>
@@ -35,6 +36,10 @@ Value Accounts::cached(std::map<Key, Value>& cache, const Key& key, Lookup looku
   if (const auto known = cache.find(key); known != cache.end()) return known->second;
   if (cache.size() >= most_cached) cache.clear();
   return cache[key] = lookup();
+}
+
+std::string Accounts::home_directory() {
+  return look_up<std::string>(::getpwuid_r, ::getuid(), &passwd::pw_dir);
 }
 
 std::string Accounts::user_name(uid_t id) {

@@ -12,6 +12,9 @@ namespace barge::base {
 // This machine's users and groups, each looked up once. Thread-safe.
 class Accounts {
  public:
+  // Of the current user, as the user database has it.
+  static std::string home_directory();
+
   // Empty for a number without a name.
   std::string user_name(uid_t id);
   std::string group_name(gid_t id);

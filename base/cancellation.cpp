@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <sys/eventfd.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -34,12 +35,14 @@ void Cancellation::sleep_until(std::chrono::steady_clock::time_point deadline) c
   }
 }
 
-void Cancellation::wait_for_descriptor(int file, short events) const {
+bool Cancellation::wait_for_descriptor(int file, short events,
+                                       std::chrono::milliseconds patience) const {
   std::array<pollfd, 2> watched{{{file, events, 0}, {wake_.get(), POLLIN, 0}}};
-  while (::poll(watched.data(), watched.size(), -1) < 0) {
-    if (errno != EINTR) throw_system_error("wait for a pipe", errno);
-  }
+  const auto ready = TEMP_FAILURE_RETRY(
+      ::poll(watched.data(), watched.size(), static_cast<int>(patience.count())));
+  if (ready < 0) throw_system_error("wait for a pipe", errno);
   check();
+  return ready > 0;
 }
 
 }  // namespace barge::base

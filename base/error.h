@@ -8,7 +8,16 @@
 
 namespace barge::base {
 
-enum class ErrorKind : std::uint8_t { failed, usage, damaged, cancelled };
+// The protocol carries these numbers.
+enum class ErrorKind : std::uint8_t {
+  failed = 0,
+  usage = 1,
+  damaged = 2,
+  cancelled = 3,
+  locked = 4,
+  // Another host could not be reached, or was lost. Trying again may help.
+  unreachable = 5,
+};
 
 // Something that the world did wrong. The message says what failed, on what, and why; the hint says
 // what to do. Both may hold raw names: whoever prints them escapes them.

@@ -18,6 +18,8 @@ struct Progress {
   std::atomic<std::uint64_t> archive_bytes = 0;
   // What `archive_bytes` will reach, or zero if that is not known.
   std::atomic<std::uint64_t> archive_size = 0;
+  // What passed between the two ends of a copy, in both directions.
+  std::atomic<std::uint64_t> sent_bytes = 0;
 };
 
 // Where work reports to, since only cli/ prints. Any thread may call it.
@@ -31,6 +33,10 @@ class Events {
   virtual void note(const std::string& message) = 0;
   // The work has reached this entry.
   virtual void visit(std::string_view path) = 0;
+  // A line of a dry run's result: `action` is what would be done to `path`.
+  virtual void foresee(std::string_view action, std::string_view path) = 0;
+  // `progress` has grown.
+  virtual void advance() {}
 
   Progress& progress() { return progress_; }
 

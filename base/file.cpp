@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -75,9 +76,25 @@ std::string read_link_at(int directory, const char* name, std::string_view path)
 
 std::string path_of_descriptor(int file) { return fmt::format("/proc/self/fd/{}", file); }
 
-std::string temporary_name() {
+std::pair<Descriptor, Descriptor> socket_pair() {
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    throw_system_error("create a socket", errno);
+  }
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+std::string random_hex() {
   thread_local std::random_device random;
-  return fmt::format(".barge-partial-{:08x}{:08x}", random(), random());
+  return fmt::format("{:08x}{:08x}", random(), random());
+}
+
+constexpr std::string_view temporary_prefix = ".barge-partial-";
+
+std::string temporary_name() { return std::string(temporary_prefix) + random_hex(); }
+
+bool is_temporary_name(std::string_view name) {
+  return name.starts_with(temporary_prefix) && name.size() == temporary_prefix.size() + 16;
 }
 
 std::size_t available_descriptors() {

@@ -63,8 +63,15 @@ std::string read_link_at(int directory, const char* name, std::string_view path)
 // A path to an open file, for the system calls that take no descriptor.
 std::string path_of_descriptor(int file);
 
+// Two connected sockets.
+std::pair<Descriptor, Descriptor> socket_pair();
+
+// 16 hexadecimal digits that nobody can guess.
+std::string random_hex();
+
 // A hidden name that no other file has, for one that is not complete yet.
 std::string temporary_name();
+bool is_temporary_name(std::string_view name);
 
 // How many more descriptors the process may open, after raising its soft limit to the hard one.
 std::size_t available_descriptors();

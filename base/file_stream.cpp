@@ -76,6 +76,16 @@ FileOutput::FileOutput(const std::string& path, const Cancellation& cancellation
   if (S_ISREG(status.st_mode)) files_.push_back(FileIdentity::of(status));
 }
 
+FileOutput::FileOutput(Descriptor directory, std::string name, const std::string& path,
+                       const Cancellation& cancellation)
+    : cancellation_(cancellation),
+      description_(quote(path)),
+      on_disk_(true),
+      directory_(std::move(directory)),
+      final_name_(std::move(name)) {
+  create_unnamed();
+}
+
 FileOutput::~FileOutput() {
   if (!temporary_name_.empty()) ::unlinkat(directory_.get(), temporary_name_.c_str(), 0);
 }
@@ -85,6 +95,10 @@ void FileOutput::create_beside(const std::string& path) {
   final_name_ = location.filename();
   directory_ = try_open_at(AT_FDCWD, location.parent_path().c_str(), O_RDONLY | O_DIRECTORY);
   if (!directory_) fail();
+  create_unnamed();
+}
+
+void FileOutput::create_unnamed() {
   // A file without a name is gone even after a kill or a power cut. NFS, for one, has none.
   file_ = try_open_at(directory_.get(), ".", O_WRONLY | O_TMPFILE, 0600);
   if (file_ && ::access(path_of_descriptor(file_.get()).c_str(), F_OK) == 0) return;
@@ -118,27 +132,43 @@ void FileOutput::write_back() const {
 }
 
 void FileOutput::commit() {
-  write_behind_.wait();
-  if (on_disk_ && ::fsync(file_.get()) != 0) fail();
+  sync_content();
   if (is_written_in_place()) return;
-  cancellation_.check();
-  give_name();
-  // The link count is part of the file, and without a journal the directory's sync leaves it out.
-  if (::fsync(file_.get()) != 0 || ::fsync(directory_.get()) != 0) fail();
-}
-
-void FileOutput::give_name() {
-  const int directory = directory_.get();
   if (temporary_name_.empty()) {
     const auto name = temporary_name();
-    if (::linkat(AT_FDCWD, path_of_descriptor(file_.get()).c_str(), directory, name.c_str(),
-                 AT_SYMLINK_FOLLOW) != 0) {
-      fail();
-    }
+    if (!link_as(name)) fail();
     temporary_name_ = name;
   }
+  const int directory = directory_.get();
   if (::renameat(directory, temporary_name_.c_str(), directory, final_name_.c_str()) != 0) fail();
   temporary_name_.clear();
+  sync_name();
+}
+
+bool FileOutput::commit_if_absent() {
+  sync_content();
+  const bool linked = link_as(final_name_);
+  if (!linked && errno != EEXIST) fail();
+  sync_name();
+  return linked;
+}
+
+void FileOutput::sync_content() {
+  write_behind_.wait();
+  if (on_disk_ && ::fsync(file_.get()) != 0) fail();
+  cancellation_.check();
+}
+
+bool FileOutput::link_as(const std::string& name) {
+  const bool named = !temporary_name_.empty();
+  const auto from = named ? temporary_name_ : path_of_descriptor(file_.get());
+  return ::linkat(directory_.get(), from.c_str(), directory_.get(), name.c_str(),
+                  named ? 0 : AT_SYMLINK_FOLLOW) == 0;
+}
+
+void FileOutput::sync_name() {
+  // The link count is part of the file, and without a journal the directory's sync leaves it out.
+  if (::fsync(file_.get()) != 0 || ::fsync(directory_.get()) != 0) fail();
 }
 
 void FileOutput::fail() const {

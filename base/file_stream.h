@@ -39,6 +39,9 @@ class FileInput : public Input {
 class FileOutput : public Output {
  public:
   FileOutput(const std::string& path, const Cancellation& cancellation);
+  // A regular file `name` in an open directory, whatever is there now. `path` is for messages.
+  FileOutput(Descriptor directory, std::string name, const std::string& path,
+             const Cancellation& cancellation);
   FileOutput(const FileOutput&) = delete;
   ~FileOutput() override;
 
@@ -49,11 +52,16 @@ class FileOutput : public Output {
 
   void write(Bytes bytes) override;
   void commit() override;
+  // In place of `commit`. If the name is taken, it returns false and leaves that file, durable too.
+  bool commit_if_absent();
 
  private:
   void create_beside(const std::string& path);
+  void create_unnamed();
+  void sync_content();
+  bool link_as(const std::string& name);
+  void sync_name();
   void write_back() const;
-  void give_name();
   [[noreturn]] void fail() const;
 
   const Cancellation& cancellation_;

@@ -11,6 +11,12 @@ void Input::seek(std::uint64_t /*offset*/) {
   throw_system_error("seek in " + description(), ESPIPE);
 }
 
+void copy_stream(Input& input, Output& output) {
+  Buffer buffer;
+  const auto space = buffer.extend(256 * kibibyte);
+  while (const auto count = input.read_some(space)) output.write(space.first(count));
+}
+
 BufferedInput::BufferedInput(Input& input, std::size_t buffer_bytes)
     : input_(input), space_(buffer_.extend(buffer_bytes)) {}
 

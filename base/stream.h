@@ -31,6 +31,9 @@ class Output {
   virtual void commit() = 0;
 };
 
+// Writes all that `input` has left to `output`, and does not commit that.
+void copy_stream(Input& input, Output& output);
+
 // Reads an Input in pieces of any size, and knows its position.
 class BufferedInput {
  public:

@@ -4,6 +4,7 @@
 #include <boost/locale/utf.hpp>
 
 #include <algorithm>
+#include <cctype>
 
 namespace barge::base {
 namespace {
@@ -56,6 +57,17 @@ std::string escape(std::string_view text) {
     }
   }
   return escaped;
+}
+
+std::string shell_quote(std::string_view text) {
+  const auto is_plain = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 ||
+           std::string_view("/._-@:").find(static_cast<char>(letter)) != std::string_view::npos;
+  };
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) return std::string(text);
+  std::string word = "'";
+  for (const char letter : text) word += letter == '\'' ? R"('"'"')" : std::string(1, letter);
+  return word + "'";
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {

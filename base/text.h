@@ -14,6 +14,9 @@ bool is_utf8(std::string_view text);
 // \\, \n, \t and the like, and \ooo for the rest.
 std::string escape(std::string_view text);
 
+// One word of a shell command that stands for exactly `text`.
+std::string shell_quote(std::string_view text);
+
 // The parts between separators, without the empty ones.
 std::vector<std::string_view> split(std::string_view text, char separator);
 

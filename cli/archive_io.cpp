@@ -5,6 +5,7 @@
 
 #include "archive/format/formats.h"
 #include "archive/tree/transfer.h"
+#include "transport/remote_file.h"
 
 namespace barge::cli {
 namespace {
@@ -16,23 +17,32 @@ bool is_standard_output(const std::string& path) {
                          identity == base::identity_at(STDOUT_FILENO, "", AT_EMPTY_PATH));
 }
 
+std::unique_ptr<base::Input> open_input(const std::string& path, Invocation& invocation) {
+  if (const auto location = transport::Location::parse(path); location.host) {
+    return transport::read_remote_file(location, invocation.options.remote,
+                                       invocation.cancellation);
+  }
+  auto file = std::make_unique<base::FileInput>(path, invocation.cancellation);
+  if (file->is_terminal()) {
+    throw base::Error(base::ErrorKind::usage, "will not read an archive from a terminal",
+                      "name it with -i FILE, or pipe it in");
+  }
+  return file;
+}
+
 }  // namespace
 
 void declare_input(Options& options, std::string& path) {
-  options.text("-i,--input", "FILE", path, "Read the archive from FILE, not standard input");
+  options.text("-i,--input", "FILE", path, "Read the archive from FILE or HOST:FILE");
 }
 
 ArchiveInput::ArchiveInput(const std::string& path, const std::vector<std::string>& paths,
                            Invocation& invocation)
     : invocation_(invocation),
       selection_(paths),
-      file_(path, invocation.cancellation),
+      file_(open_input(path, invocation)),
       buffered_(*this) {
-  if (file_.is_terminal()) {
-    throw base::Error(base::ErrorKind::usage, "will not read an archive from a terminal",
-                      "name it with -i FILE, or pipe it in");
-  }
-  if (paths.empty()) invocation.console.progress().archive_size = file_.size().value_or(0);
+  if (paths.empty()) invocation.console.progress().archive_size = file_->size().value_or(0);
   decoder_ = archive::make_decoder(buffered_, selection_);
 }
 
@@ -42,23 +52,35 @@ void ArchiveInput::transfer_to(archive::BatchSink& sink) {
 }
 
 std::size_t ArchiveInput::read_some(base::MutableBytes bytes) {
-  const auto count = file_.read_some(bytes);
+  const auto count = file_->read_some(bytes);
   invocation_.console.progress().archive_bytes += count;
   return count;
 }
 
 ArchiveOutput::ArchiveOutput(const std::string& path, Invocation& invocation)
-    : progress_(invocation.console.progress()),
-      file_(is_standard_output(path) ? "-" : path, invocation.cancellation) {
+    : progress_(invocation.console.progress()) {
+  if (const auto location = transport::Location::parse(path); location.host) {
+    file_ =
+        transport::write_remote_file(location, invocation.options.remote, invocation.cancellation);
+    return;
+  }
   invocation.output_holds_data = is_standard_output(path);
-  if (file_.is_terminal()) {
+  auto file = std::make_unique<base::FileOutput>(invocation.output_holds_data ? "-" : path,
+                                                 invocation.cancellation);
+  if (file->is_terminal()) {
     throw base::Error(base::ErrorKind::usage, "will not write an archive to a terminal",
                       "name a file with -o FILE, or pipe it to another program");
   }
+  local_ = file.get();
+  file_ = std::move(file);
+}
+
+std::vector<base::FileIdentity> ArchiveOutput::files() const {
+  return local_ != nullptr ? local_->files() : std::vector<base::FileIdentity>();
 }
 
 void ArchiveOutput::write(base::Bytes bytes) {
-  file_.write(bytes);
+  file_->write(bytes);
   progress_.archive_bytes += bytes.size();
 }
 

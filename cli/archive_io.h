@@ -1,6 +1,6 @@
 #pragma once
 
-// The archive that a command reads or writes, counted into its progress.
+// The archive that a command reads or writes, here or on another host, counted into its progress.
 
 #include <memory>
 #include <string>
@@ -26,14 +26,14 @@ class ArchiveInput : private base::Input {
   void transfer_to(archive::BatchSink& sink);
 
  private:
-  std::string description() const override { return file_.description(); }
+  std::string description() const override { return file_->description(); }
   std::size_t read_some(base::MutableBytes bytes) override;
-  std::optional<std::uint64_t> size() const override { return file_.size(); }
-  void seek(std::uint64_t offset) override { file_.seek(offset); }
+  std::optional<std::uint64_t> size() const override { return file_->size(); }
+  void seek(std::uint64_t offset) override { file_->seek(offset); }
 
   Invocation& invocation_;
   archive::Selection selection_;
-  base::FileInput file_;
+  std::unique_ptr<base::Input> file_;
   base::BufferedInput buffered_;
   std::unique_ptr<archive::BatchSource> decoder_;
 };
@@ -43,14 +43,18 @@ class ArchiveOutput : public base::Output {
   // Refuses a terminal.
   ArchiveOutput(const std::string& path, Invocation& invocation);
 
-  const base::FileOutput& file() const { return file_; }
+  // It is a pipe or the like, or the far end cleans up when we are gone.
+  bool needs_no_cleaning() const { return local_ == nullptr || local_->is_written_in_place(); }
+  // The files here that it writes or replaces.
+  std::vector<base::FileIdentity> files() const;
 
   void write(base::Bytes bytes) override;
-  void commit() override { file_.commit(); }
+  void commit() override { file_->commit(); }
 
  private:
   base::Progress& progress_;
-  base::FileOutput file_;
+  std::unique_ptr<base::Output> file_;
+  const base::FileOutput* local_ = nullptr;
 };
 
 }  // namespace barge::cli

@@ -26,7 +26,41 @@ class HelpFormatter : public CLI::Formatter {
   }
 };
 
-void declare_global(Options options, GlobalOptions& global) {
+transport::SshKind parse_ssh_kind(const std::string& text) {
+  if (text == "auto") return transport::SshKind::automatic;
+  if (text == "builtin") return transport::SshKind::builtin;
+  if (text == "openssh") return transport::SshKind::openssh;
+  throw base::Error(base::ErrorKind::usage, base::quote(text) + " is not auto, builtin or openssh");
+}
+
+void declare_remote(Options options, transport::RemoteOptions& remote) {
+  auto& ssh = remote.ssh;
+  options.value(
+      "--ssh", "KIND", [&](const std::string& text) { ssh.kind = parse_ssh_kind(text); },
+      "auto (the default), builtin or openssh");
+  options.text("--ssh-config", "FILE", ssh.config_file, "Use FILE in place of ~/.ssh/config");
+  options.text("--identity", "FILE", ssh.identity_file, "Log in with the private key in FILE");
+  options.text("--known-hosts", "FILE", ssh.known_hosts_file, "Check host keys against FILE");
+  options.value(
+      "--connections", "N",
+      [&](const std::string& text) {
+        remote.connections =
+            static_cast<unsigned>(parse_number(text, 1, transport::most_connections));
+      },
+      "Spread the data over N connections (default: 1)");
+  options.text("--remote-command", "COMMAND", remote.command, "Run this there in place of barge");
+  options.value(
+      "--timeout", "TIME",
+      [&](const std::string& text) {
+        ssh.timeout = parse_duration(text);
+        if (ssh.timeout.count() == 0 || ssh.timeout > transport::longest_timeout)
+          throw base::Error(base::ErrorKind::usage, "it must be from 1s to 24h");
+      },
+      "Give up on a host that is silent this long (default: 60s)");
+}
+
+void declare_global(CLI::App& app, GlobalOptions& global) {
+  Options options(app);
   options.value(
       "-j,--jobs", "N",
       [&](const std::string& text) {
@@ -40,6 +74,9 @@ void declare_global(Options options, GlobalOptions& global) {
   options.flag("-q,--quiet", global.quiet, "Print only warnings and errors");
   options.flag("-v,--verbose", global.verbose, "Name each entry, and always print the summary");
   options.flag("--json", global.json, "Print the result as one JSON object");
+  app.option_defaults()->group("SSH options");
+  declare_remote(options, global.remote);
+  app.option_defaults()->group("Options");
 }
 
 [[noreturn]] void refuse(const std::string& problem, const std::string& command) {
@@ -117,7 +154,7 @@ Action parse_command_line(const std::vector<std::string>& arguments,
   app.set_version_flag("--version", "barge " BARGE_VERSION);
   app.require_subcommand(0, 1);
   app.footer("'barge COMMAND --help' shows examples, and 'man barge' the rest.");
-  declare_global(Options(app), global);
+  declare_global(app, global);
 
   std::map<std::string, Action> actions;
   for (const auto& command : commands) {
@@ -126,7 +163,7 @@ Action parse_command_line(const std::vector<std::string>& arguments,
     subcommand.preparse_callback([&](std::size_t) { global.command = command.name; });
     Options options(subcommand);
     actions[command.name] = command.declare(options);
-    declare_global(options, global);
+    declare_global(subcommand, global);
   }
 
   refuse_what_would_be_misread(arguments);

@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "base/text.h"
+#include "cli/json.h"
 #include "cli/progress_line.h"
 #include "cli/units.h"
 
@@ -72,6 +73,23 @@ void Console::note(const std::string& message) {
 
 void Console::visit(std::string_view path) {
   if (verbosity_ == Verbosity::verbose) print(base::escape(path));
+}
+
+void Console::begin_json_array(std::string_view key) {
+  (void)std::fputs(fmt::format(R"({{"{}":[)", key).c_str(), stdout);
+  json_array_begun_ = true;
+}
+
+// A failure to print shows when the stream is flushed at the end.
+void Console::foresee(std::string_view action, std::string_view path) {
+  const std::lock_guard lock(mutex_);
+  auto line = base::escape(fmt::format("{} {}", action, path)) + '\n';
+  if (json_) {
+    line = (json_array_begun_ ? ",\n" : "\n") +
+           JsonObject().text("action", action).name("path", path).dump();
+    if (!json_array_begun_) begin_json_array("changes");
+  }
+  (void)std::fputs(line.c_str(), stdout);
 }
 
 void Console::fail(const base::Error& error) {

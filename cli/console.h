@@ -22,10 +22,19 @@ class Console : public base::Events {
   Console();
 
   void set_verbosity(Verbosity verbosity) { verbosity_ = verbosity; }
+  void set_json(bool json) { json_ = json; }
+
+  // Starts the JSON object on standard output with an array, whose elements are printed as they
+  // come.
+  void begin_json_array(std::string_view key);
+  // What must come before the object's other fields.
+  std::string open_json() const { return json_array_begun_ ? "\n]," : "{"; }
 
   void warn(const std::string& message, const std::string& hint) override;
   void note(const std::string& message) override;
   void visit(std::string_view path) override;
+  // To standard output.
+  void foresee(std::string_view action, std::string_view path) override;
   void fail(const base::Error& error);
 
   // `activity` is a word such as "archiving".
@@ -52,6 +61,8 @@ class Console : public base::Events {
   bool coloured_;
   Verbosity verbosity_ = Verbosity::normal;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  bool json_ = false;
+  bool json_array_begun_ = false;
   std::mutex mutex_;
   bool progress_drawn_ = false;
   std::uint64_t warning_count_ = 0;

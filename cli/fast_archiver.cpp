@@ -115,6 +115,11 @@ bool has_its_name(const std::vector<std::string>& arguments) {
   return std::filesystem::path(arguments.front()).filename() == "fast-archiver";
 }
 
+// fast-archiver knows no hosts, so a colon is part of a name.
+std::string local_file(const std::string& name) {
+  return name.find(':') < name.find('/') ? "./" + name : name;
+}
+
 Action create_action(const Flags& flags, archive::Format format) {
   if (flags.operands().empty()) refuse("no directory to archive was given");
   CreateRequest request;
@@ -123,7 +128,7 @@ Action create_action(const Flags& flags, archive::Format format) {
   for (const auto glob : base::split(globs, ':')) {
     request.read.exclusions.whole_path_globs.emplace_back(glob);
   }
-  request.output = flags.is_on("n") ? "/dev/null" : flags.text("o", "-");
+  request.output = flags.is_on("n") ? "/dev/null" : local_file(flags.text("o", "-"));
   request.format = format;
   request.running_cluster = backup::RunningCluster::warn;
   return [request](Invocation& invocation) { create(request, invocation); };
@@ -134,7 +139,7 @@ Action extract_action(const Flags& flags) {
     refuse("-x takes its archive from -i, and has no use for " + base::quote(flags.operands()[0]));
   }
   ExtractRequest request;
-  request.input = flags.text("i", "-");
+  request.input = local_file(flags.text("i", "-"));
   request.write.overwrite = true;
   request.write.ignore_permissions = flags.is_on("ignore-perms");
   request.write.ignore_owners = flags.is_on("ignore-owners");

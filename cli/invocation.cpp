@@ -13,9 +13,11 @@ constexpr int exit_failed = 1;
 constexpr int exit_usage = 2;
 constexpr int exit_warnings = 3;
 constexpr int exit_damaged = 4;
+constexpr int exit_locked = 5;
 
 int exit_code_for(base::ErrorKind kind) {
   if (kind == base::ErrorKind::usage) return exit_usage;
+  if (kind == base::ErrorKind::locked) return exit_locked;
   return kind == base::ErrorKind::damaged ? exit_damaged : exit_failed;
 }
 
@@ -30,6 +32,7 @@ JsonObject describe(Invocation& invocation, const std::optional<base::Error>& fa
       .number("files", progress.files.load())
       .number("bytes", progress.bytes.load())
       .number("archive_bytes", progress.archive_bytes.load())
+      .number("bytes_sent", progress.sent_bytes.load())
       .number("seconds", invocation.console.elapsed().count())
       .number("warning_count", invocation.console.warning_count())
       .texts("warnings", invocation.console.warnings());
@@ -44,13 +47,15 @@ JsonObject describe(Invocation& invocation, const std::optional<base::Error>& fa
 }  // namespace
 
 void Invocation::start() {
+  console.set_json(options.json);
   console.set_verbosity(options.quiet     ? Verbosity::quiet
                         : options.verbose ? Verbosity::verbose
                                           : Verbosity::normal);
 }
 
 archive::Context Invocation::context() {
-  return {console, cancellation, options.jobs, options.most_bytes_per_second};
+  return {console, cancellation, options.jobs > 0 ? options.jobs : archive::default_jobs(),
+          options.most_bytes_per_second};
 }
 
 int Invocation::conclude(const std::optional<base::Error>& failure) {
@@ -63,8 +68,7 @@ int Invocation::conclude(const std::optional<base::Error>& failure) {
     console.summarise(deed);
   }
   if (options.json) {
-    const auto line =
-        (json_is_open ? "," : "{") + describe(*this, failure, exit_code).fields() + "}\n";
+    const auto line = console.open_json() + describe(*this, failure, exit_code).fields() + "}\n";
     (void)std::fputs(line.c_str(), output_holds_data ? stderr : stdout);
   }
   if ((std::fflush(stdout) != 0 || std::ferror(stdout) != 0) && !failure) {

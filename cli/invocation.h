@@ -9,17 +9,20 @@
 #include "base/cancellation.h"
 #include "base/error.h"
 #include "cli/console.h"
+#include "transport/protocol/greeting.h"
 
 namespace barge::cli {
 
 // The options that every command takes.
 struct GlobalOptions {
   std::string command;
-  unsigned jobs = archive::default_jobs();
+  // Zero for the default.
+  unsigned jobs = 0;
   std::uint64_t most_bytes_per_second = 0;
   bool quiet = false;
   bool verbose = false;
   bool json = false;
+  transport::RemoteOptions remote;
 };
 
 // One run of a command, from its options to its exit code.
@@ -31,8 +34,6 @@ struct Invocation {
   std::string deed;
   // The archive goes to standard output, so the JSON object must not.
   bool output_holds_data = false;
-  // The command has printed the first fields of the JSON object.
-  bool json_is_open = false;
 
   // Once the options are known.
   void start();

@@ -50,6 +50,8 @@ std::string render_summary(std::string_view deed, const base::Progress& progress
   if (progress.archive_bytes > 0) {
     summary += fmt::format("; {} of archive", format_size(progress.archive_bytes));
   }
+  if (progress.sent_bytes > 0)
+    summary += fmt::format("; {} sent", format_size(progress.sent_bytes));
   return summary;
 }
 

@@ -55,6 +55,20 @@ std::uint64_t parse_rate(std::string_view text) {
   return rate;
 }
 
+std::chrono::seconds parse_duration(std::string_view text) {
+  constexpr std::array<std::pair<std::string_view, int>, 6> units{
+      {{"", 1}, {"s", 1}, {"sec", 1}, {"m", 60}, {"min", 60}, {"h", 3600}}};
+  const auto digits = text.substr(0, text.find_first_not_of("0123456789"));
+  const auto name = text.substr(std::min(text.find_first_not_of(' ', digits.size()), text.size()));
+  const auto number = base::parse_integer<std::uint32_t>(digits);
+  const auto* unit = std::ranges::find(units, name, [](auto pair) { return pair.first; });
+  if (!number || unit == units.end()) {
+    throw base::Error(base::ErrorKind::usage, base::quote(text) + " is not a duration",
+                      "write a whole number and a unit, such as 90s or 5m");
+  }
+  return std::chrono::seconds(*number) * unit->second;
+}
+
 long parse_number(std::string_view text, long lowest, long highest) {
   const auto number = base::parse_integer<long>(text);
   if (!number || *number < lowest || *number > highest) {

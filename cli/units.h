@@ -14,6 +14,8 @@ namespace barge::cli {
 std::uint64_t parse_size(std::string_view text);
 // A size that is not zero, perhaps with "/s".
 std::uint64_t parse_rate(std::string_view text);
+// "90", "90s", "5m", "5 min" or "2h".
+std::chrono::seconds parse_duration(std::string_view text);
 long parse_number(std::string_view text, long lowest, long highest);
 
 std::string format_size(std::uint64_t bytes);

@@ -44,7 +44,7 @@ target, so in a copy on the same host it may still lead to the original's data.
 	Take each _PATH_ from _DIR_. It does not apply to *-o*.
 
 *-o*, *--output* _FILE_
-	Write to _FILE_. It appears only when it is complete and durable, with mode
+	Write to _FILE_, here or on another host. It appears only when it is complete and durable, with mode
 	0600, and then replaces a file of that name. A pipe or a device is written in
 	place.
 

@@ -47,7 +47,7 @@ _.barge-partial-\*_. Delete those, and extract again with *--overwrite*.
 	current directory.
 
 *-i*, *--input* _FILE_
-	Read the archive from _FILE_.
+	Read the archive from _FILE_, here or on another host.
 
 *--overwrite*
 	Replace what exists, by unlinking it first. A directory with content is never

@@ -27,7 +27,7 @@ such as _path\_hex_ has the exact ones.
 # OPTIONS
 
 *-i*, *--input* _FILE_
-	Read the archive from _FILE_, not standard input.
+	Read the archive from _FILE_, here or on another host, not standard input.
 
 *-l*, *--long*
 	Show the mode, owner, size, time and link target too. So does *--verbose*.

@@ -21,7 +21,7 @@ tar archive has checksums only for its headers.
 # OPTIONS
 
 *-i*, *--input* _FILE_
-	Read the archive from _FILE_, not standard input.
+	Read the archive from _FILE_, here or on another host, not standard input.
 
 See *barge*(1) for the options that every command takes.
 

@@ -31,6 +31,12 @@ directories. Names are bytes, in any encoding or none.
 *verify*
 	Check an archive for damage. See *barge-verify*(1).
 
+*copy*
+	Copy a directory, here or over SSH. See *barge-copy*(1).
+
+*serve*
+	Be the far end of an SSH connection. See *barge-serve*(1).
+
 *-c*, *-x*
 	Take the flags of fast-archiver. See *fast-archiver*(1).
 
@@ -63,6 +69,49 @@ Every command takes these.
 *--version*
 	Print the version. It stands in place of a command.
 
+# OTHER HOSTS
+
+The directories of *copy* and the files of *-o* and *-i* may be on another host:
+either *user@host:path* or *ssh://user@host:port/path*, in which the user and the
+port may be left out. A relative path
+starts in the home directory. The path never reaches a shell, so it needs no second
+quoting and has no wildcards. Put ./ before a local name with a colon.
+
+barge must be installed there. Wherever *ssh* _host_ works without a prompt, so
+does barge, and a host key that ssh would refuse is refused.
+
+# SSH OPTIONS
+
+*--ssh* _KIND_
+	*builtin* is libssh2, with the host, port, user, keys, agent, algorithms and
+	known hosts that *ssh -G* shows. *openssh* runs *ssh*. The default, *auto*,
+	tries the first and hands over to the second for whatever that cannot do or
+	does not accept: ProxyJump, ControlPath, certificates, passphrases, a host key
+	that is not on file, and with libssh2 1.10 also RSA keys and servers that
+	offer only AEAD ciphers.
+
+*--ssh-config* _FILE_
+	Use _FILE_ in place of _~/.ssh/config_.
+
+*--identity* _FILE_
+	Try the private key in _FILE_ first.
+
+*--known-hosts* _FILE_
+	Use _FILE_ in place of _~/.ssh/known\_hosts_.
+
+*--connections* _N_
+	Spread the data over _N_ connections, from 1 to 16. One is held to one core's
+	cipher speed, and towards an OpenSSH server to 2 MiB for each round trip. All
+	must reach the same machine.
+
+*--remote-command* _COMMAND_
+	A shell command to run there in place of *barge*, such as
+	*sudo -u postgres barge*. The word *serve* is added.
+
+*--timeout* _TIME_
+	Give up on a host that has been silent for this long: *90s*, *5m*. The default
+	is 60 seconds. A host that is only busy is not silent.
+
 # OUTPUT
 
 Data goes to standard output, and everything else to standard error. A terminal
@@ -92,6 +141,8 @@ archive goes there. Later releases may add fields, and will not change these:
 :  file content, without holes
 |  archive_bytes
 :  bytes of archive read or written
+|  bytes_sent
+:  what passed between the two ends of a copy, both ways, compressed
 |  seconds
 :  time taken
 |  warning_count
@@ -125,7 +176,8 @@ that signal, which a shell reports as 128 plus its number.
 *TMPDIR*
 	Where scratch files go, _/var/tmp_ by default. They are needed only for a
 	directory with more than 32 MiB of names, the index of an archive of more
-	than about 15 GiB, and the extraction of more than about 80,000 directories.
+	than about 15 GiB, and the writing of more than about 50,000 directories or the
+	deletion of more than about 10,000 entries in a row.
 
 # LIMITS
 
@@ -143,6 +195,8 @@ What is past a limit is refused before memory is set aside for it.
 :  1 MiB
 |  An extended header of another tool's tar
 :  1 MiB
+|  A frame of the protocol
+:  1 MiB
 |  The window of another tool's zstd
 :  128 MiB
 |  Files open at once in a fast-archiver stream
@@ -156,4 +210,4 @@ more slowly, and needs one more for each level of directories.
 
 # SEE ALSO
 
-*tar*(1), *zstd*(1)
+*ssh*(1), *tar*(1), *zstd*(1)

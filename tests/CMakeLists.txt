@@ -1,9 +1,19 @@
 find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 
-file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *_test.cpp support/*.cpp)
-add_executable(unit_tests ${test_sources})
-# The tests spend their time in the product, so optimising them would only slow the build.
-target_compile_options(unit_tests PRIVATE -O0)
-target_link_libraries(unit_tests PRIVATE barge_cli GTest::gmock_main rapidcheck)
-add_test(NAME unit_tests COMMAND unit_tests)
+function(add_test_program name library)
+  add_executable(${name} ${ARGN})
+  # The tests spend their time in the product, so optimising them would only slow the build.
+  target_compile_options(${name} PRIVATE -O0)
+  target_link_libraries(${name} PRIVATE ${library} test_files GTest::gmock_main rapidcheck)
+endfunction()
+
+add_library(test_files STATIC support/files.cpp)
+target_link_libraries(test_files PUBLIC fmt::fmt)
+
+# transport/ has a program of its own, without TBB, whose workings ThreadSanitizer takes for races.
+file(GLOB_RECURSE transport_sources CONFIGURE_DEPENDS transport/*_test.cpp)
+file(GLOB_RECURSE other_sources CONFIGURE_DEPENDS *_test.cpp)
+list(REMOVE_ITEM other_sources ${transport_sources})
+add_test_program(unit_tests barge_cli ${other_sources} support/archives.cpp)
+add_test_program(transport_tests barge_transport ${transport_sources})

@@ -1,30 +1,22 @@
-"""What `./dev run` shows: a real cluster goes through barge, and a server starts on the copy."""
+"""What `./dev run` shows: a real cluster is copied over SSH, and a server starts on it."""
 
 import json
 import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-from support import postgres
+from support import postgres, sshd
 from support.programs import BARGE, TOOLS, run
 
 
-def clone(parent: Path, name: str, destination: Path) -> None:
-    start = time.monotonic()
-    with subprocess.Popen([BARGE, "create", "-q", "-C", parent, name],
-                          stdout=subprocess.PIPE) as create:
-        result = json.loads(subprocess.check_output(
-            [BARGE, "extract", "-q", "--json", "-C", destination], stdin=create.stdout))
-    if create.returncode != 0:
-        sys.exit(f"barge create exited {create.returncode}")
-    seconds = time.monotonic() - start
-    mebibytes = result["bytes"] / 2**20
-    print(f"  {result['files']:,} files and {mebibytes:.0f} MiB were on the disk after "
-          f"{seconds:.2f} s: {result['files'] / seconds:,.0f} files and "
-          f"{mebibytes / seconds:.0f} MiB a second")
+def clone(scratch: Path) -> None:
+    with sshd.running(scratch / "sshd") as server:
+        result = json.loads(run(BARGE, "copy", "--json", "--ssh-config", server.client_config,
+                                f"db1:{scratch}/main", scratch / "clone"))
+    files, mebibytes, seconds = result["files"], result["bytes"] / 2**20, result["seconds"]
+    print(f"  {files:,} files and {mebibytes:.0f} MiB were on the disk after {seconds:.2f} s: "
+          f"{files / seconds:,.0f} files and {mebibytes / seconds:.0f} MiB a second")
 
 
 def main(scratch: Path) -> None:
@@ -35,11 +27,11 @@ def main(scratch: Path) -> None:
     with postgres.running(scratch / "main") as server:
         original = server.fingerprint()
 
-    print("barge create main | barge extract -C clone")
-    clone(scratch, "main", scratch / "clone")
+    print("barge copy db1:main clone    # db1 is an sshd on loopback")
+    clone(scratch)
 
     print("Starting a server on the copy")
-    with postgres.running(scratch / "clone" / "main") as server:
+    with postgres.running(scratch / "clone") as server:
         copy = server.fingerprint()
     if copy != original:
         sys.exit("the copy's rows differ from the original's")

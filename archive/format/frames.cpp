@@ -19,6 +19,12 @@ constexpr std::string_view empty_frame{"\x28\xB5\x2F\xFD\x20\x00\x01\x00\x00", 9
 
 }  // namespace
 
+void check_frame_size(std::size_t bytes) {
+  if (bytes <= largest_frame_bytes) return;
+  base::throw_damaged(
+      fmt::format("a frame of {} bytes is past the limit of {}", bytes, largest_frame_bytes));
+}
+
 bool has_tar_zst_signature(base::Bytes start) {
   const auto text = base::as_text(start);
   return text.size() >= signature_bytes && text.starts_with(empty_frame) &&
@@ -98,11 +104,7 @@ FrameHeader FrameHeader::from(const Record& record) {
                            body.get<std::uint32_t>(),    body.get<std::uint32_t>(),
                            body.get<std::uint64_t>(),    body.get<std::uint64_t>(),
                            body.get<std::uint8_t>() != 0};
-  if (const auto size = std::max(header.compressed_bytes, header.tar_bytes);
-      size > largest_frame_bytes) {
-    base::throw_damaged(
-        fmt::format("a frame of {} bytes is past the limit of {}", size, largest_frame_bytes));
-  }
+  check_frame_size(std::max(header.compressed_bytes, header.tar_bytes));
   return header;
 }
 

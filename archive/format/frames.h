@@ -15,6 +15,8 @@ namespace barge::archive {
 
 // Of a data frame, compressed or not.
 inline constexpr std::size_t largest_frame_bytes = 64 * base::mebibyte;
+// Throws `damaged` past that.
+void check_frame_size(std::size_t bytes);
 // A record of the index is closed once it has this many bytes.
 inline constexpr std::size_t index_record_bytes = 64 * base::kibibyte;
 

@@ -148,21 +148,9 @@ void apply_records(std::string_view records, Description& description) {
 std::vector<base::Extent> parse_sparse_map(base::FieldReader& stream, std::uint64_t file_size) {
   auto text = base::as_text(stream.rest());
   const auto next = [&] { return number<std::uint64_t>(take_until(text, '\n')); };
-  const auto count = next();
-  if (count > most_extents + 1) {
-    base::throw_damaged(
-        fmt::format("a file's {} ranges are past the limit of {}", count, most_extents));
-  }
   std::vector<base::Extent> extents;
-  for (std::uint64_t i = 0, end = 0; i < count; ++i) {
-    const base::Extent extent{next(), next()};
-    if (extent.offset < end || extent.offset > file_size ||
-        extent.length > file_size - extent.offset) {
-      base::throw_damaged("a file's ranges overlap or lie outside it");
-    }
-    end = extent.end();
-    if (extent.length > 0) extents.push_back(extent);
-  }
+  for (auto count = next(); count > 0; --count)
+    add_decoded_extent(extents, {next(), next()}, file_size);
   stream.take(base::round_up(stream.rest().size() - text.size(), ustar::block_bytes));
   return extents;
 }

@@ -24,6 +24,14 @@ inline std::size_t overhead_bytes(const Entry& entry) {
          entry.metadata.attribute_bytes() + (entry.extents ? 32 * entry.extents->size() : 0);
 }
 
+// What a piece does to a destination, from the mildest on. Only a delta copy has the last two.
+enum class Change : std::uint8_t {
+  replace,
+  // The file is there. Its data stays where no piece covers it, unless the entry has a hole there.
+  patch,
+  remove,
+};
+
 // An entry, or a range of a file. The pieces of one file share their Entry and come in order.
 // What no piece covers is a hole.
 struct Piece {
@@ -32,6 +40,7 @@ struct Piece {
   base::Bytes data;
   bool first = true;
   bool last = true;
+  Change change = Change::replace;
 
   // Right for the last piece of any file.
   std::uint64_t file_size() const { return std::max(entry->size, offset + data.size()); }

@@ -59,7 +59,7 @@ Destination::Destination(const WriteOptions& options,
   if (error) base::throw_file_error("create the directory", options.directory, error.value());
   chain_.push_back(std::make_shared<Directory>(
       base::open_file(options.directory, O_RDONLY | O_DIRECTORY), RelativePath(), is_new));
-  remember_file_system(*chain_.back());
+  meet_existing(*chain_.back());
 }
 
 Place Destination::claim(const RelativePath& path) {
@@ -109,6 +109,18 @@ void Destination::make_directory(const RelativePath& path, mode_t mode, bool unl
   }
 }
 
+void Destination::remove(const RelativePath& path, bool is_directory) {
+  const auto parent = descend(path.parent_text(), Missing::stop);
+  const auto unlink = [&] {
+    return ::unlinkat(parent->descriptor.get(), path.name(), is_directory ? AT_REMOVEDIR : 0) == 0;
+  };
+  if (parent && unlink()) return;
+  // Directories that stay have been unlocked already, so this one is to go too.
+  if (parent && errno == EACCES && ::fchmod(parent->descriptor.get(), S_IRWXU) == 0 && unlink())
+    return;
+  if (errno != ENOENT && errno != ENOTEMPTY) base::throw_file_error("remove", path.text());
+}
+
 std::shared_ptr<const Directory> Destination::find_directory(std::string_view path) {
   return descend(path == "." ? "" : path, Missing::stop);
 }
@@ -143,7 +155,7 @@ bool Destination::open_child(const RelativePath& path) {
   if (!descriptor) return false;
   chain_.push_back(std::make_shared<Directory>(std::move(descriptor), path,
                                                parent.is_new || made_.contains(path)));
-  if (!chain_.back()->is_new) remember_file_system(*chain_.back());
+  if (!chain_.back()->is_new) meet_existing(*chain_.back());
   return true;
 }
 
@@ -151,8 +163,9 @@ bool Destination::remembers_in(const Directory& parent) const {
   return !options_.overwrite && !parent.is_new && made_.size() < most_remembered_paths;
 }
 
-void Destination::remember_file_system(const Directory& directory) {
+void Destination::meet_existing(const Directory& directory) {
   const int descriptor = directory.descriptor.get();
+  if (options_.check_existing) options_.check_existing(descriptor, directory.path.text());
   auto& known = file_systems_[base::status_of(descriptor, directory.path.text()).st_dev];
   if (!known) known = base::Descriptor(::fcntl(descriptor, F_DUPFD_CLOEXEC, 0));
   if (!known) base::throw_file_error("open", directory.path.text());

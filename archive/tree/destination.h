@@ -55,6 +55,8 @@ class Destination {
   Place claim(const RelativePath& path);
   // Keeps a directory that is there already. `unlock` lets its owner write to it.
   void make_directory(const RelativePath& path, mode_t mode, bool unlock);
+  // Leaves a directory that is not empty: it holds what was excluded.
+  void remove(const RelativePath& path, bool is_directory);
   // Null if there is no such directory, with the reason in errno.
   std::shared_ptr<const Directory> find_directory(std::string_view path);
 
@@ -71,7 +73,7 @@ class Destination {
   std::function<void()> prepare_sync() const;
   bool open_child(const RelativePath& path);
   bool remembers_in(const Directory& parent) const;
-  void remember_file_system(const Directory& directory);
+  void meet_existing(const Directory& directory);
 
   const WriteOptions& options_;
   std::function<void(const RelativePath&)> before_use_;

@@ -25,6 +25,18 @@ void check_decoded(Entry& entry) {
   }
 }
 
+void add_decoded_extent(std::vector<base::Extent>& extents, base::Extent extent,
+                        std::uint64_t file_size) {
+  if ((!extents.empty() && extent.offset < extents.back().end()) || extent.offset > file_size ||
+      extent.length > file_size - extent.offset) {
+    base::throw_damaged("a file's ranges overlap or lie outside it");
+  }
+  if (extent.length == 0) return;
+  if (extents.size() == most_extents)
+    base::throw_damaged(fmt::format("a file's ranges are past the limit of {}", most_extents));
+  extents.push_back(extent);
+}
+
 ContentCursor::ContentCursor(const Entry& entry) : entry_(&entry) {
   if (!entry.extents) {
     current_ = {0, entry.size};

@@ -76,6 +76,8 @@ struct Entry {
   std::string link_target;
   std::uint32_t device_major = 0;
   std::uint32_t device_minor = 0;
+  // Only a TreeReader tells this.
+  bool has_other_names = false;
 
   bool is_device() const {
     return type == EntryType::character_device || type == EntryType::block_device;
@@ -86,6 +88,10 @@ struct Entry {
 // Throws `damaged` if an entry that came from an archive is past a limit or could not be written
 // safely. It puts a hard link's target into normal form.
 void check_decoded(Entry& entry);
+
+// Adds a range that came from an archive, or throws `damaged`. It drops an empty one.
+void add_decoded_extent(std::vector<base::Extent>& extents, base::Extent extent,
+                        std::uint64_t file_size);
 
 // Walks through the ranges of a file that hold data.
 class ContentCursor {

@@ -5,6 +5,7 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include <array>
 #include <cstdio>
 
 #include "base/error.h"
@@ -23,6 +24,47 @@ void create_or_throw(const Place& place, const RelativePath& path,
 void set_size(const base::Descriptor& file, std::uint64_t size, const RelativePath& path) {
   if (::ftruncate(file.get(), static_cast<off_t>(size)) != 0) {
     base::throw_file_error("write", path.text());
+  }
+}
+
+base::Descriptor open_to_patch(const Place& place, const RelativePath& path,
+                               bool mode_is_set_later) {
+  const auto located = base::try_open_at(place.descriptor(), path.name(), O_PATH | O_NOFOLLOW);
+  if (!located) base::throw_file_error("open", path.text());
+  const auto status = base::status_of(located.get(), path.text());
+  // Another name could lie outside the destination.
+  if (!S_ISREG(status.st_mode) || status.st_nlink != 1) {
+    throw base::Error(base::ErrorKind::failed, "cannot update " + base::quote(path.text()) +
+                                                   ": it is not a file with one name");
+  }
+  if ((status.st_mode & S_IWUSR) == 0)
+    Inode::located(located.get()).set_mode((status.st_mode & ALLPERMS) | S_IWUSR);
+  auto file =
+      base::try_open_at(AT_FDCWD, base::path_of_descriptor(located.get()).c_str(), O_WRONLY);
+  if (!file) base::throw_file_error("write", path.text());
+  if (!mode_is_set_later) Inode::opened(file.get()).set_mode(status.st_mode & ALLPERMS);
+  return file;
+}
+
+void punch_holes(const base::Descriptor& file, const Entry& entry) {
+  if (!entry.extents) return;
+  auto extents = *entry.extents;
+  extents.push_back({entry.size, 0});
+  std::uint64_t start = 0;
+  for (const auto extent : extents) {
+    const bool punched =
+        start == extent.offset ||
+        ::fallocate(file.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE,
+                    static_cast<off_t>(start), static_cast<off_t>(extent.offset - start)) == 0;
+    // Not every file system can.
+    for (static constexpr std::array<std::byte, 16 * base::kibibyte> zeros{};
+         !punched && start < extent.offset; start += zeros.size()) {
+      base::write_at(
+          file.get(),
+          base::Bytes(zeros).first(std::min<std::uint64_t>(zeros.size(), extent.offset - start)),
+          start, entry.path.text());
+    }
+    start = extent.end();
   }
 }
 
@@ -84,8 +126,11 @@ void WholeFile::fill() {
   filled_ = true;
 }
 
-PartialFile::PartialFile(Place place, std::shared_ptr<const Entry> entry, MetadataWriter& metadata)
-    : place_(std::move(place)), entry_(std::move(entry)), metadata_(metadata) {}
+PartialFile::PartialFile(Place place, const Piece& first, MetadataWriter& metadata)
+    : place_(std::move(place)),
+      entry_(first.entry),
+      is_patch_(first.change == Change::patch),
+      metadata_(metadata) {}
 
 PartialFile::~PartialFile() {
   if (!temporary_name_.empty()) ::unlinkat(place_.descriptor(), temporary_name_.c_str(), 0);
@@ -110,6 +155,10 @@ void PartialFile::create() {
   const std::lock_guard lock(creation_mutex_);
   if (file_) return;
   const auto& path = entry_->path;
+  if (is_patch_) {
+    file_ = open_to_patch(place_, path, metadata_.sets_modes());
+    return;
+  }
   // Refuse now, not after a gigabyte. What may be replaced stays until its successor is whole.
   if (!place_.may_replace) create_or_throw(place_, path, [&] { return place_.is_free(path); });
   auto name = base::temporary_name();
@@ -121,9 +170,11 @@ void PartialFile::create() {
 
 void PartialFile::complete() {
   const auto& path = entry_->path;
-  if (ends_in_hole_) set_size(file_, size_, path);
+  if (ends_in_hole_ || is_patch_) set_size(file_, size_, path);
+  if (is_patch_) punch_holes(file_, *entry_);
   metadata_.apply(Inode::opened(file_.get()), *entry_);
   file_.close(path.text());
+  if (is_patch_) return;
   create_or_throw(place_, path, [&] {
     const int directory = place_.descriptor();
     const char* from = temporary_name_.c_str();

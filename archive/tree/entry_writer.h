@@ -39,10 +39,11 @@ class WholeFile {
 };
 
 // A file that arrives in several pieces, which any threads write in any order. It has a temporary
-// name until the last of them is written. Destroying it before that leaves no trace.
+// name until the last of them is written. Destroying it before that leaves no trace. A patch
+// goes into the file that is there instead, and then leaves it partly changed.
 class PartialFile {
  public:
-  PartialFile(Place place, std::shared_ptr<const Entry> entry, MetadataWriter& metadata);
+  PartialFile(Place place, const Piece& first, MetadataWriter& metadata);
   PartialFile(const PartialFile&) = delete;
   ~PartialFile();
 
@@ -56,6 +57,7 @@ class PartialFile {
 
   Place place_;
   std::shared_ptr<const Entry> entry_;
+  bool is_patch_;
   MetadataWriter& metadata_;
   std::mutex creation_mutex_;
   base::Descriptor file_;

@@ -52,7 +52,8 @@ void MetadataWriter::apply(const Inode& inode, const Entry& entry) {
   if (entry.type != EntryType::symlink) {
     // An ACL that it has inherited from its directory would grant what the original did not.
     const auto is_stray = [this](std::string_view name) {
-      return sets_modes() && (name == access_acl_attribute || name == default_acl_attribute);
+      if (name == access_acl_attribute || name == default_acl_attribute) return sets_modes();
+      return options_.updates_in_place && name != "security.selinux";
     };
     record(inode.remove_attributes(is_stray), "remove the former attributes of", entry);
   }
@@ -61,8 +62,8 @@ void MetadataWriter::apply(const Inode& inode, const Entry& entry) {
   }
   if (sets_modes() && entry.type != EntryType::symlink) {
     const auto mode = metadata.mode & ~unsafe_bits;
-    const bool has_it_already =
-        entry.type == EntryType::file && mode == (initial_mode(entry.type) & ~umask_);
+    const bool has_it_already = entry.type == EntryType::file && !options_.updates_in_place &&
+                                mode == (initial_mode(entry.type) & ~umask_);
     if (!has_it_already) record(inode.set_mode(mode), "set the mode of", entry);
     if (!metadata.access_acl.empty()) {
       record(inode.set_acl(ACL_TYPE_ACCESS, metadata.access_acl), "set the ACL of", entry);

@@ -172,6 +172,7 @@ std::optional<OpenedEntry> EntryOpener::open(const Found& found) {
   auto& entry = *opened.entry;
   entry.path = found.path;
   entry.type = *type;
+  entry.has_other_names = *type != EntryType::directory && status.st_nlink > 1;
   entry.metadata = metadata_from(status);
   (opened_for_reading ? Inode::opened(descriptor) : Inode::located(descriptor))
       .read_attributes(entry.metadata, path);

@@ -81,6 +81,7 @@ void account_for(const Batch& batch, base::RateLimit& limit, const Context& cont
     if (piece.entry->type == EntryType::file) ++progress.files;
     context.events.visit(piece.entry->path.text());
   }
+  context.events.advance();
 }
 
 }  // namespace

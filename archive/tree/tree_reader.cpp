@@ -68,8 +68,7 @@ bool TreeReader::start_entry() {
   auto opened = queue_.next();
   if (!opened) return false;
   current_ = std::move(*opened);
-  if (current_.link_count > 1 && current_.entry->type != EntryType::directory &&
-      !options_.expand_hard_links) {
+  if (current_.entry->has_other_names && !options_.expand_hard_links) {
     link_to_first_name(current_);
   }
   cursor_.emplace(*current_.entry);

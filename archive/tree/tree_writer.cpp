@@ -106,7 +106,10 @@ std::unique_ptr<BatchSink::Job> TreeWriter::accept(Batch batch) {
   filling_ = job.get();
   for (const auto& piece : job->pieces()) {
     const auto& entry = *piece.entry;
-    if (entry.type == EntryType::directory) {
+    if (piece.change == Change::remove) {
+      settle(entry.path);
+      destination_.remove(entry.path, entry.type == EntryType::directory);
+    } else if (entry.type == EntryType::directory) {
       destination_.make_directory(entry.path, metadata_.initial_mode(entry.type),
                                   metadata_.sets_modes());
       directories_.add(entry);
@@ -125,11 +128,11 @@ void TreeWriter::place(const Piece& piece) {
   if (piece.first) {
     settle(piece.entry->path);
     place = destination_.claim(piece.entry->path);
-    if (piece.last) {
+    if (piece.last && piece.change == Change::replace) {
       filling_->add(piece, std::move(place), nullptr);
       return;
     }
-    partial_files_[piece.entry] = std::make_shared<PartialFile>(place, piece.entry, metadata_);
+    partial_files_[piece.entry] = std::make_shared<PartialFile>(place, piece, metadata_);
   }
   auto file = partial_files_.at(piece.entry);
   file->expect(piece);

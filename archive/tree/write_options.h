@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 
 namespace barge::archive {
@@ -14,6 +15,10 @@ struct WriteOptions {
   bool ignore_owners = false;
   // Go by the numbers of users and groups, even where this machine knows their names.
   bool numeric_owners = false;
+  // Files may be patched, and what is kept loses the extended attributes that its entry lacks.
+  bool updates_in_place = false;
+  // Sees each open directory that was there before, ahead of any write in it. It may throw.
+  std::function<void(int directory, const std::string& path)> check_existing;
 };
 
 }  // namespace barge::archive

@@ -30,13 +30,20 @@ void create(CreateRequest request, Invocation& invocation);
 void extract(const ExtractRequest& request, Invocation& invocation);
 void verify(const std::string& input, Invocation& invocation);
 
+// The options of whatever writes a tree.
+void declare_ownership(Options& options, bool& ignore_permissions, bool& ignore_owners,
+                       bool& numeric_owners);
+
 Command create_command();
 Command extract_command();
 Command list_command();
 Command verify_command();
+Command copy_command();
+Command serve_command();
 
 inline std::vector<Command> all_commands() {
-  return {create_command(), extract_command(), list_command(), verify_command()};
+  return {create_command(), extract_command(), list_command(),
+          verify_command(), copy_command(),    serve_command()};
 }
 
 }  // namespace barge::cli

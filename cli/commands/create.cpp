@@ -26,7 +26,7 @@ Action declare(Options& options) {
   auto& request = values->request;
   options.operands("PATH", request.read.paths, "Files and directories to archive");
   options.text("-C,--directory", "DIR", request.read.directory, "Take each PATH from DIR");
-  options.text("-o,--output", "FILE", request.output, "Write to FILE, not standard output");
+  options.text("-o,--output", "FILE", request.output, "Write to FILE or HOST:FILE");
   options.repeated("--exclude", "PATTERN", request.read.exclusions.patterns,
                    "Leave out what matches, as tar does; may be repeated");
   options.value(
@@ -57,11 +57,11 @@ void create(CreateRequest request, Invocation& invocation) {
   }
   ArchiveOutput output(request.output, invocation);
   std::optional<InterruptHandler> interrupts;
-  if (!output.file().is_written_in_place()) interrupts.emplace(invocation.cancellation);
+  if (!output.needs_no_cleaning()) interrupts.emplace(invocation.cancellation);
 
   backup::ClusterGuard guard(request.read, request.running_cluster, invocation.console);
   request.read.policy = &guard;
-  request.read.skipped_files = output.file().files();
+  request.read.skipped_files = output.files();
   request.read.expand_hard_links = request.format == archive::Format::fa1;
   auto context = invocation.context();
   archive::TreeReader reader(std::move(request.read), context);

@@ -13,13 +13,18 @@ Action declare(Options& options) {
   options.text("-C,--directory", "DIR", write.directory, "Extract into DIR, which may be missing");
   declare_input(options, request->input);
   options.flag("--overwrite", write.overwrite, "Replace files that exist");
-  options.flag("--ignore-perms", write.ignore_permissions, "Leave modes to the umask");
-  options.flag("--ignore-owners", write.ignore_owners, "Give everything to the current user");
-  options.flag("--numeric-owner", write.numeric_owners, "Match owners by number, not by name");
+  declare_ownership(options, write.ignore_permissions, write.ignore_owners, write.numeric_owners);
   return [request](Invocation& invocation) { extract(*request, invocation); };
 }
 
 }  // namespace
+
+void declare_ownership(Options& options, bool& ignore_permissions, bool& ignore_owners,
+                       bool& numeric_owners) {
+  options.flag("--ignore-perms", ignore_permissions, "Leave modes to the umask");
+  options.flag("--ignore-owners", ignore_owners, "Give everything to the user who writes it");
+  options.flag("--numeric-owner", numeric_owners, "Match owners by number, not by name");
+}
 
 void extract(const ExtractRequest& request, Invocation& invocation) {
   ArchiveInput input(request.input, request.paths, invocation);

@@ -1,5 +1,4 @@
 #include <csignal>
-#include <cstdio>
 
 #include "cli/archive_io.h"
 #include "cli/commands/commands.h"
@@ -14,16 +13,6 @@ struct ListRequest {
   bool null_terminated = false;
 };
 
-// The entries are the first field of the object, and the array is closed whatever happens.
-void list_as_json(ArchiveInput& input, Invocation& invocation) {
-  (void)std::fputs(R"({"entries":[)", stdout);
-  invocation.json_is_open = true;
-  const std::unique_ptr<FILE, void (*)(FILE*)> closer(
-      stdout, [](FILE* stream) { (void)std::fputs("\n]", stream); });
-  Listing listing(ListStyle::json);
-  input.transfer_to(listing);
-}
-
 void list(const ListRequest& request, Invocation& invocation) {
   if (request.null_terminated && (request.long_lines || invocation.options.json)) {
     throw base::Error(base::ErrorKind::usage, "--null goes with neither --long nor --json");
@@ -33,11 +22,9 @@ void list(const ListRequest& request, Invocation& invocation) {
   // The list is the output, so --verbose has no names to add.
   invocation.console.set_verbosity(Verbosity::quiet);
   ArchiveInput input(request.input, {}, invocation);
-  if (invocation.options.json) {
-    list_as_json(input, invocation);
-    return;
-  }
-  Listing listing(request.null_terminated                            ? ListStyle::null_terminated
+  if (invocation.options.json) invocation.console.begin_json_array("entries");
+  Listing listing(invocation.options.json                            ? ListStyle::json
+                  : request.null_terminated                          ? ListStyle::null_terminated
                   : request.long_lines || invocation.options.verbose ? ListStyle::long_lines
                                                                      : ListStyle::names);
   input.transfer_to(listing);

@@ -5,11 +5,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import archives
+from bench import archives, copies
 from bench.measure import Bench
 from support.programs import IS_ROOT
 
-JOBS = {**archives.JOBS}
+JOBS = {**archives.JOBS, **copies.JOBS}
 
 
 def main() -> None:

@@ -23,6 +23,13 @@ TEST(ParseRate, RefusesTheRest) {
   }
 }
 
+TEST(ParseDuration, TakesSecondsMinutesAndHours) {
+  for (const auto* text : {"7200", "7200s", "120m", "120 min", "2h"})
+    EXPECT_EQ(parse_duration(text).count(), 7200) << text;
+  for (const auto* text : {"", "s", "1.5h", "-1", "5ms"})
+    EXPECT_THROW(parse_duration(text), base::Error) << text;
+}
+
 TEST(Format, IsShortAndExactEnough) {
   EXPECT_EQ(format_size(1023), "1023 B");
   EXPECT_EQ(format_size(1536), "1.5 KiB");

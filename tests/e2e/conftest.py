@@ -83,9 +83,16 @@ def cluster(cluster_template, scratch):
 
 
 @pytest.fixture
-def ssh_server(scratch):
-    with sshd.running(scratch / "sshd") as server:
+def ssh_server(request, scratch, programs):
+    """$SSH holds the options with which barge reaches it as `db1` and `db2`."""
+    with sshd.running(scratch / "sshd", getattr(request, "param", ""), programs) as server:
+        os.environ["SSH"] = f"--ssh-config {server.client_config}"
         yield server
+
+
+@pytest.fixture(params=["builtin", "openssh"])
+def channel(request, ssh_server):
+    os.environ["SSH"] += f" --ssh {request.param}"
 
 
 @pytest.fixture

@@ -73,10 +73,10 @@ def test_a_path_longer_than_the_kernel_takes_comes_back():
         "deep\n")
 
 
-def test_cluster_piped_over_ssh_starts_and_is_sound(cluster, ssh_server, programs, scratch):
+def test_cluster_piped_over_ssh_starts_and_is_sound(cluster, ssh_server, scratch):
     with postgres.running(cluster) as server:
         original = server.fingerprint()
-    shell(f"ssh -F {ssh_server.client_config} db1 {programs}/barge create -C {scratch} main"
+    shell(f"ssh -F {ssh_server.client_config} db1 barge create -C {scratch} main"
           " | barge extract -C clone")
     clone = scratch / "clone" / "main"
     assert_same_tree(cluster, clone)

@@ -31,16 +31,6 @@ void decode_into(std::string_view archive, archive::BatchSink& sink, Job& job) {
 
 }  // namespace
 
-base::Error error_of(const std::function<void()>& work) {
-  try {
-    work();
-  } catch (const base::Error& error) {
-    return error;
-  }
-  ADD_FAILURE() << "nothing was thrown";
-  return {base::ErrorKind::cancelled, "nothing was thrown"};
-}
-
 void Job::warn(const std::string& message, const std::string& /*hint*/) {
   const std::lock_guard lock(mutex_);
   warnings.push_back(message);

@@ -12,12 +12,9 @@
 #include "archive/tree/read_options.h"
 #include "archive/tree/transfer.h"
 #include "archive/tree/write_options.h"
-#include "base/error.h"
+#include "tests/support/errors.h"
 
 namespace barge::testing {
-
-// What `work` throws. It is a test failure if it throws nothing.
-base::Error error_of(const std::function<void()>& work);
 
 // A context that keeps its warnings. Each transfer needs a new one.
 class Job : public base::Events {
@@ -27,6 +24,7 @@ class Job : public base::Events {
   void warn(const std::string& message, const std::string& /*hint*/) override;
   void note(const std::string& /*message*/) override {}
   void visit(std::string_view path) override;
+  void foresee(std::string_view /*action*/, std::string_view /*path*/) override {}
 
   std::vector<std::string> warnings;
   std::vector<std::string> visited;

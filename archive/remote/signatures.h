@@ -1,0 +1,76 @@
+#pragma once
+
+// What the destination of a delta copy has. It streams this in path order, so the source never
+// waits for a round trip and neither end keeps anything for each file.
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "archive/tree/batch.h"
+#include "base/binary.h"
+#include "base/checksum.h"
+#include "base/stream.h"
+
+namespace barge::archive {
+
+// PostgreSQL's page.
+inline constexpr std::size_t delta_block_bytes = 8 * base::kibibyte;
+
+// The parts of `range` between the multiples of `delta_block_bytes`.
+void for_each_block(base::Extent range, const std::function<void(base::Extent)>& visit);
+
+// Of all but a file's content. An owner with a name counts by that, as it does when it is set.
+std::uint64_t metadata_digest(Entry entry, std::uint64_t seed);
+
+struct Signature {
+  // Changing a file in place must not reach another of its names, which may lie anywhere.
+  enum class Kind : std::uint8_t { other, directory, file_with_one_name };
+
+  RelativePath path;
+  Kind kind = Kind::other;
+  std::uint64_t digest = 0;
+};
+
+struct BlockSignature {
+  std::uint64_t offset;
+  base::Hash128 hash;
+};
+
+class SignatureWriter : public BatchSink {
+ public:
+  SignatureWriter(base::Output& output, std::uint64_t seed) : output_(output), seed_(seed) {}
+
+  std::unique_ptr<Job> accept(Batch batch) override;
+
+ private:
+  base::Output& output_;
+  std::uint64_t seed_;
+};
+
+class SignatureReader {
+ public:
+  explicit SignatureReader(base::Input& input) : input_(input) {}
+
+  // Null at the end.
+  const Signature* current();
+  void advance();
+  // The current entry's blocks that start in `range`. Ranges must come in order.
+  std::vector<BlockSignature> take_blocks(base::Extent range);
+
+ private:
+  // Zero at the end.
+  char next_tag();
+  void read_blocks();
+
+  base::BufferedInput input_;
+  base::Buffer chunk_;
+  base::FieldReader fields_{{}};
+  bool ended_ = false;
+  std::optional<Signature> current_;
+  std::vector<BlockSignature> blocks_;
+  std::size_t taken_blocks_ = 0;
+};
+
+}  // namespace barge::archive

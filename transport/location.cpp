@@ -1,0 +1,84 @@
+#include "transport/location.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace barge::transport {
+namespace {
+
+constexpr auto npos = std::string_view::npos;
+
+[[noreturn]] void refuse(std::string_view text, std::string_view problem) {
+  throw base::Error(base::ErrorKind::usage,
+                    fmt::format("{} is not a location: {}", base::quote(text), problem),
+                    "write [user@]host:path or ssh://[user@]host[:port]/path. Put ./ before a "
+                    "local name with a colon");
+}
+
+// ssh puts these names into shell commands of its configuration, such as ProxyCommand.
+bool is_plain_name(std::string_view name) {
+  return !name.empty() && name.front() != '-' && std::ranges::all_of(name, [](char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
+           std::string_view("._-+@:%").find(letter) != npos;
+  });
+}
+
+// The first colon that is not in brackets.
+std::size_t find_colon(std::string_view text) {
+  const auto first = text.find_first_of(":[");
+  if (first == npos || text[first] == ':') return first;
+  const auto closing = first == 0 || text[first - 1] == '@' ? text.find(']') : first;
+  return text.find(':', closing);
+}
+
+Host parse_host(std::string_view authority, std::string_view text) {
+  Host host;
+  if (const auto at = authority.rfind('@'); at != npos) {
+    host.user = authority.substr(0, at);
+    authority.remove_prefix(at + 1);
+    if (!is_plain_name(host.user)) refuse(text, "its user is not a plain name");
+  }
+  if (const auto colon = find_colon(authority); colon != npos) {
+    host.port = base::parse_integer<std::uint16_t>(authority.substr(colon + 1)).value_or(0);
+    if (host.port == 0) refuse(text, "its port is not a number from 1 to 65535");
+    authority = authority.substr(0, colon);
+  }
+  if (authority.starts_with('[') && authority.ends_with(']')) {
+    authority = authority.substr(1, authority.size() - 2);
+  }
+  if (!is_plain_name(authority)) refuse(text, "its host is not a plain name");
+  host.name = authority;
+  return host;
+}
+
+// As scp has it, "host:" and "host:~" are the home directory.
+std::string remote_path(std::string_view path) {
+  if (path == "~" || path.starts_with("~/"))
+    path.remove_prefix(std::min(path.find_first_not_of('/', 1), path.size()));
+  return path.empty() ? "." : std::string(path);
+}
+
+}  // namespace
+
+Location Location::parse(std::string_view text) {
+  if (text.empty()) refuse(text, "it is empty");
+  if (constexpr std::string_view scheme = "ssh://"; text.starts_with(scheme)) {
+    const auto rest = text.substr(scheme.size());
+    const auto slash = std::min(rest.find('/'), rest.size());
+    auto path = rest.substr(slash);
+    if (path == "/~" || path.starts_with("/~/")) path.remove_prefix(1);
+    return {parse_host(rest.substr(0, slash), text), remote_path(path)};
+  }
+  const auto colon = find_colon(text);
+  if (colon == npos || colon == 0 || text.find('/') < colon)
+    return {std::nullopt, std::string(text)};
+  if (text.substr(colon).starts_with("://")) refuse(text, "its scheme is not ssh");
+  return {parse_host(text.substr(0, colon), text), remote_path(text.substr(colon + 1))};
+}
+
+}  // namespace barge::transport

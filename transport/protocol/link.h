@@ -1,0 +1,84 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/bytes.h"
+#include "base/cancellation.h"
+#include "base/file.h"
+#include "transport/channel/channel.h"
+
+namespace barge::transport {
+
+// One way to the other end.
+struct Lane {
+  base::Descriptor input;
+  base::Descriptor output;
+  // What the descriptors rest on, if anything.
+  std::shared_ptr<Channel> channel;
+  base::Descriptor held_open;
+
+  // On duplicates of the two, which no longer block.
+  static Lane over(int input, int output);
+};
+
+enum class FrameType : std::uint8_t {
+  hello = 0,
+  ping = 1,
+  request = 2,
+  data = 3,
+  end = 4,
+  credit = 5,
+  event = 6,
+  result = 7,
+  error = 8,
+  cancel = 9,
+};
+
+inline constexpr std::size_t largest_frame_payload_bytes = base::mebibyte;
+
+struct Frame {
+  FrameType type = FrameType::ping;
+  std::uint32_t call = 0;
+  base::Buffer payload;
+};
+
+// A stream of bytes and frames in each direction, striped over its lanes. One thread may read while
+// another writes. Its waits end with `unreachable`, or with `cancelled` through the cancellation.
+class Link {
+ public:
+  // `peer` names the other end in messages.
+  Link(std::vector<Lane> lanes, std::string peer, std::chrono::seconds timeout);
+  static Link single(Lane lane, std::string peer, std::chrono::seconds timeout);
+
+  const std::string& peer() const { return peer_; }
+  std::chrono::seconds timeout() const { return timeout_; }
+  // Ends the link. Nothing has been read ahead.
+  std::vector<Lane> take_lanes() { return std::move(lanes_); }
+
+  void read(base::MutableBytes bytes, const base::Cancellation& cancellation);
+  // It has no deadline of its own: a stalled link shows at the end that reads it.
+  void write(base::Bytes bytes, const base::Cancellation& cancellation);
+
+  Frame read_frame(const base::Cancellation& cancellation);
+  void write_frame(FrameType type, std::uint32_t call, base::Bytes payload,
+                   const base::Cancellation& cancellation);
+
+  // For the lane that `read` has found at its end.
+  const std::optional<Channel::Ending>& ending() const { return ending_; }
+
+ private:
+  [[noreturn]] void throw_ended(Lane& lane);
+
+  std::vector<Lane> lanes_;
+  std::string peer_;
+  std::chrono::seconds timeout_;
+  std::uint64_t read_bytes_ = 0;
+  std::uint64_t written_bytes_ = 0;
+  std::optional<Channel::Ending> ending_;
+};
+
+}  // namespace barge::transport

@@ -1,0 +1,143 @@
+#include "transport/store/local_store.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <array>
+#include <map>
+
+#include "base/error.h"
+#include "base/file_stream.h"
+
+namespace barge::transport {
+namespace {
+
+namespace fs = std::filesystem;
+
+// No object can have this name.
+constexpr const char* lock_name = ".lock";
+
+class LocalUpload : public Upload {
+ public:
+  LocalUpload(base::Descriptor directory, const fs::path& path,
+              const base::Cancellation& cancellation)
+      : output_(std::move(directory), path.filename(), path, cancellation) {}
+
+  void write(base::Bytes bytes) override { output_.write(bytes); }
+  bool commit() override { return output_.commit_if_absent(); }
+
+ private:
+  base::FileOutput output_;
+};
+
+struct LocalLock : StoreLock {
+  base::Descriptor file;
+};
+
+}  // namespace
+
+LocalStore::LocalStore(std::string path, const base::Cancellation& cancellation, Sandbox sandbox)
+    : path_(std::move(path)), cancellation_(cancellation), sandbox_(std::move(sandbox)) {}
+
+fs::path LocalStore::path_of(const std::string& name) const {
+  sandbox_.open_directory(path_);
+  return fs::path(path_) / name;
+}
+
+std::unique_ptr<Upload> LocalStore::put(const ObjectName& name) {
+  const auto path = path_of(name.text());
+  return std::make_unique<LocalUpload>(sandbox_.open_directory(path.parent_path(), Missing::create),
+                                       path, cancellation_);
+}
+
+std::optional<base::Buffer> LocalStore::get(const ObjectName& name, base::Extent range) {
+  check_get_range(range);
+  const std::string path = path_of(name.text());
+  const auto file = sandbox_.find_file(path);
+  if (!file) return std::nullopt;
+  const auto size = static_cast<std::uint64_t>(base::status_of(file.get(), path).st_size);
+  base::Buffer bytes;
+  const auto space = bytes.extend(std::min(range.length, size - std::min(size, range.offset)));
+  bytes.truncate(base::read_at(file.get(), space, range.offset, path));
+  return bytes;
+}
+
+void LocalStore::list(const std::string& prefix, const Visitor& visit) {
+  const auto directory = prefix.substr(0, prefix.rfind('/') + 1);
+  if (!ObjectName::is_valid(directory + "x"))
+    throw base::Error(base::ErrorKind::failed,
+                      base::quote(prefix) + " does not start the name of an object");
+  list_directory(directory, prefix, visit);
+}
+
+// `directory` is empty or ends in a slash.
+void LocalStore::list_directory(const std::string& directory, const std::string& prefix,
+                                const Visitor& visit) const {
+  const std::string path = path_of(directory);
+  // With a slash after a directory, this is the order of the whole names.
+  std::map<std::string, std::uint64_t> sizes;
+  if (const auto opened = sandbox_.find_directory(path)) {
+    std::error_code error;
+    for (fs::directory_iterator item(base::path_of_descriptor(opened.get()), error), end;
+         item != end; item.increment(error)) {
+      const auto name = directory + item->path().filename().native();
+      if (!ObjectName::is_valid(name) || !name.starts_with(prefix)) continue;
+      struct stat status{};
+      if (::fstatat(opened.get(), item->path().filename().c_str(), &status,
+                    sandbox_.is_confined() ? AT_SYMLINK_NOFOLLOW : 0) != 0) {
+        if (errno != ENOENT) base::throw_file_error("examine", path_of(name).native());
+      } else if (S_ISDIR(status.st_mode) || S_ISREG(status.st_mode)) {
+        sizes[S_ISDIR(status.st_mode) ? name + '/' : name] =
+            static_cast<std::uint64_t>(status.st_size);
+      }
+    }
+    if (error) base::throw_file_error("read the directory", path, error.value());
+  }
+  for (const auto& [name, size] : sizes) {
+    if (name.ends_with('/')) {
+      list_directory(name, prefix, visit);
+    } else {
+      visit(ObjectName(name), size);
+    }
+  }
+}
+
+void LocalStore::remove(const ObjectName& name) {
+  const auto path = path_of(name.text());
+  const auto directory = sandbox_.find_directory(path.parent_path());
+  if (!directory) return;
+  if ((::unlinkat(directory.get(), path.filename().c_str(), 0) != 0 && errno != ENOENT) ||
+      ::fsync(directory.get()) != 0) {
+    base::throw_file_error("remove", path.native());
+  }
+}
+
+std::unique_ptr<StoreLock> LocalStore::lock(const std::string& holder) {
+  const std::string path = path_of(lock_name);
+  auto lock = std::make_unique<LocalLock>();
+  lock->file = base::try_open_at(sandbox_.open_directory(path_).get(), lock_name,
+                                 O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK, 0600);
+  const int file = lock->file.get();
+  if (file < 0) base::throw_file_error("open", path);
+  // Writing through a second name would change another file.
+  if (const auto status = base::status_of(file, path);
+      !S_ISREG(status.st_mode) || status.st_nlink != 1) {
+    base::throw_file_error("lock", path, EINVAL);
+  }
+  std::array<std::byte, 512> text{};
+  if (::flock(file, LOCK_EX | LOCK_NB) != 0) {
+    if (errno != EWOULDBLOCK) base::throw_file_error("lock", path);
+    const auto other = base::as_text(base::Bytes(text).first(base::read_at(file, text, 0, path)));
+    throw base::Error(base::ErrorKind::locked, fmt::format("{} is locked by {}", base::quote(path_),
+                                                           other.empty() ? "another run" : other));
+  }
+  // The name is a courtesy. A full disk must not keep out the run that would free space.
+  const auto name = holder.substr(0, text.size());
+  [[maybe_unused]] const bool named =
+      ::ftruncate(file, 0) == 0 && ::pwrite(file, name.data(), name.size(), 0) >= 0;
+  return lock;
+}
+
+}  // namespace barge::transport

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "base/cancellation.h"
+#include "transport/sandbox.h"
+#include "transport/store/store.h"
+
+namespace barge::transport {
+
+// A directory, with a file for each object. The directory must exist, so that a disk that is not
+// mounted is never taken for an empty store.
+class LocalStore : public Store {
+ public:
+  LocalStore(std::string path, const base::Cancellation& cancellation, Sandbox sandbox = {});
+
+  std::unique_ptr<Upload> put(const ObjectName& name) override;
+  std::optional<base::Buffer> get(const ObjectName& name, base::Extent range) override;
+  void list(const std::string& prefix, const Visitor& visit) override;
+  void remove(const ObjectName& name) override;
+  std::unique_ptr<StoreLock> lock(const std::string& holder) override;
+
+ private:
+  // Throws if the store is not there.
+  std::filesystem::path path_of(const std::string& name) const;
+  void list_directory(const std::string& directory, const std::string& prefix,
+                      const Visitor& visit) const;
+
+  std::string path_;
+  const base::Cancellation& cancellation_;
+  Sandbox sandbox_;
+};
+
+}  // namespace barge::transport

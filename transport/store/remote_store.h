@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "transport/protocol/connection.h"
+#include "transport/sandbox.h"
+#include "transport/store/store.h"
+
+namespace barge::transport {
+
+// A store that the other end of a connection serves.
+class RemoteStore : public Store {
+ public:
+  // Called for the first operation, and for the first one after the connection was lost.
+  using Connect = std::function<std::shared_ptr<Connection>()>;
+
+  RemoteStore(Connect connect, std::string path, const base::Cancellation& cancellation);
+
+  std::unique_ptr<Upload> put(const ObjectName& name) override;
+  std::optional<base::Buffer> get(const ObjectName& name, base::Extent range) override;
+  void list(const std::string& prefix, const Visitor& visit) override;
+  void remove(const ObjectName& name) override;
+  std::unique_ptr<StoreLock> lock(const std::string& holder) override;
+
+ private:
+  // The call keeps its connection alive.
+  std::shared_ptr<Call> call(std::string_view method, Message arguments);
+
+  Connect connect_;
+  std::string path_;
+  const base::Cancellation& cancellation_;
+  std::mutex mutex_;
+  std::shared_ptr<Connection> connection_;
+};
+
+// Gives the store at a path that the other end has named, for the length of one request.
+using StoreFinder =
+    std::function<std::shared_ptr<Store>(const std::string& path, const base::Cancellation&)>;
+
+// The other half. Append-only access can add objects and take the lock.
+void serve_stores(Handlers& handlers, const StoreFinder& find, Access access);
+
+}  // namespace barge::transport

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <chrono>
+
+#include "base/cancellation.h"
+#include "transport/store/store.h"
+
+namespace barge::transport {
+
+struct RetryPolicy {
+  unsigned attempts = 6;
+  // Doubles each time.
+  std::chrono::milliseconds first_pause{500};
+};
+
+// Repeats the operations of another store that fail as `unreachable`.
+//
+// An upload keeps a copy, on disk if it is large. If the answer to its commit was lost and the name
+// is then taken, it has won if the object has its bytes. So writers that compete for a name must
+// write different bytes.
+class RetryingStore : public Store {
+ public:
+  RetryingStore(std::unique_ptr<Store> store, const base::Cancellation& cancellation,
+                RetryPolicy policy = {});
+
+  std::unique_ptr<Upload> put(const ObjectName& name) override;
+  std::optional<base::Buffer> get(const ObjectName& name, base::Extent range) override;
+  void list(const std::string& prefix, const Visitor& visit) override;
+  void remove(const ObjectName& name) override;
+  std::unique_ptr<StoreLock> lock(const std::string& holder) override;
+
+ private:
+  class RetryingUpload;
+
+  template <typename Operation>
+  auto retry(Operation operation) const;
+
+  std::unique_ptr<Store> store_;
+  const base::Cancellation& cancellation_;
+  RetryPolicy policy_;
+};
+
+}  // namespace barge::transport

@@ -1,0 +1,38 @@
+#include "transport/store/store.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <limits>
+
+#include "base/error.h"
+
+namespace barge::transport {
+
+bool ObjectName::is_valid(std::string_view text) {
+  const auto is_allowed = [](char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
+           std::string_view("._-+=/").find(letter) != std::string_view::npos;
+  };
+  const auto framed = fmt::format("/{}/", text);
+  return text.size() <= 1024 && std::ranges::all_of(text, is_allowed) &&
+         framed.find("//") == std::string::npos && framed.find("/.") == std::string::npos;
+}
+
+ObjectName::ObjectName(std::string text) : text_(std::move(text)) {
+  if (!is_valid(text_))
+    throw base::Error(base::ErrorKind::failed,
+                      base::quote(text_) + " is not the name of an object");
+}
+
+void check_get_range(base::Extent range) {
+  if (range.length <= largest_get_bytes &&
+      range.offset <= std::numeric_limits<std::int64_t>::max() - range.length)
+    return;
+  throw base::Error(base::ErrorKind::failed,
+                    fmt::format("reading {} bytes at offset {} is past the limit of {} at once",
+                                range.length, range.offset, largest_get_bytes));
+}
+
+}  // namespace barge::transport
