@@ -52,7 +52,7 @@ LIBSSH2_SESSION* make_connection(SshSocket& socket) {
 }
 
 // Throws what would keep libssh2 from connecting, before anything is tried.
-const SshConfig& checked(const SshConfig& config) {
+std::string checked_alias(const SshConfig& config) {
   if (const auto setting = config.unsupported_setting()) {
     throw NeedsOpenSsh(fmt::format("the built-in SSH cannot honour the setting {} for {}", *setting,
                                    config.alias()));
@@ -60,7 +60,7 @@ const SshConfig& checked(const SshConfig& config) {
   if (libssh2_version(0x010b00) != nullptr && libssh2_version(0x010b01) == nullptr) {
     throw NeedsOpenSsh("libssh2 1.11.0 is open to the Terrapin attack");
   }
-  return config;
+  return config.alias();
 }
 
 }  // namespace
@@ -74,7 +74,7 @@ void SshLogin::Close::operator()(LIBSSH2_SESSION* connection) const {
 
 SshLogin::SshLogin(const SshConfig& config, const std::string& command,
                    std::chrono::seconds timeout, const base::Cancellation& cancellation)
-    : alias_(checked(config).alias()),
+    : alias_(checked_alias(config)),
       socket_(alias_, config.value("hostname"), config.value("port"),
               std::chrono::steady_clock::now() + timeout, cancellation),
       connection_(make_connection(socket_), Close{&socket_}) {
