@@ -32,6 +32,10 @@ void read_names(int directory, const RelativePath& path, base::ExternalSort& nam
   }
 }
 
+unsigned char type_in_listing(const struct stat& status) {
+  return static_cast<unsigned char>(IFTODT(status.st_mode));
+}
+
 std::string join(const std::string& directory, std::string_view name) {
   auto path = directory;
   if (!path.ends_with('/')) path += '/';
@@ -125,7 +129,7 @@ std::optional<Found> Walker::visit(Found found, const std::string& typed_path) {
       warn_vanished(events_, found.path);
       return std::nullopt;
     }
-    found.type = IFTODT(status.st_mode);
+    found.type = type_in_listing(status);
   }
   if (found.type == DT_LNK) resolve_symlink(found, typed_path);
   if (found.type == DT_DIR && !enter(found, typed_path)) return std::nullopt;
@@ -141,7 +145,7 @@ void Walker::resolve_symlink(Found& found, const std::string& typed_path) const 
         return level.identity == base::FileIdentity::of(target);
       });
       if (!loops && (options_.dereference || S_ISDIR(target.st_mode))) {
-        found.type = IFTODT(target.st_mode);
+        found.type = type_in_listing(target);
         found.follow = true;
         return;
       }
