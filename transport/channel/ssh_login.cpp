@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <fstream>
 #include <mutex>
+#include <set>
 
 #include "base/text.h"
 #include "transport/channel/known_hosts.h"
@@ -49,6 +50,16 @@ LIBSSH2_SESSION* make_connection(SshSocket& socket) {
   libssh2_session_callback_set(connection, LIBSSH2_CALLBACK_RECV,
                                reinterpret_cast<void*>(receive_bytes));
   return connection;
+}
+
+// libssh2 1.10 would drop other names itself, but by a memcpy between ranges that overlap.
+std::set<std::string, std::less<>> supported_algorithms(LIBSSH2_SESSION* connection, int method) {
+  const char** names = nullptr;
+  const int count = libssh2_session_supported_algs(connection, method, &names);
+  if (count <= 0) return {};
+  std::set<std::string, std::less<>> supported(names, names + count);
+  libssh2_free(connection, static_cast<void*>(names));
+  return supported;
 }
 
 // Throws what would keep libssh2 from connecting, before anything is tried.
@@ -141,18 +152,21 @@ int SshLogin::complete(const std::function<int()>& call, SshSocket::Deadline dea
   }
 }
 
-// Only what ssh would allow. libssh2 drops the names that it does not know.
+// Only what ssh would allow.
 void SshLogin::choose_algorithms(const SshConfig& config, const KnownHosts& known) {
   const auto prefer = [&](std::initializer_list<int> methods, std::string names,
                           const char* otherwise,
                           const std::function<bool(std::string_view)>& comes_first) {
     if (names.empty()) names = otherwise;
     auto list = base::split(names, ',');
-    std::erase_if(
-        list, [](std::string_view name) { return name.find("-cert-") != std::string_view::npos; });
+    const auto supported = supported_algorithms(connection_.get(), *methods.begin());
+    std::erase_if(list, [&](std::string_view name) {
+      return !supported.contains(name) || name.find("-cert-") != std::string_view::npos;
+    });
     std::ranges::stable_partition(list, comes_first);
     for (const int method : methods) {
-      if (libssh2_session_method_pref(connection_.get(), method,
+      if (list.empty() ||
+          libssh2_session_method_pref(connection_.get(), method,
                                       fmt::to_string(fmt::join(list, ",")).c_str()) != 0) {
         throw NeedsOpenSsh("the built-in SSH has none of the algorithms " + names);
       }
