@@ -14,7 +14,8 @@ A backup stays if any rule keeps it. With no rule and no *--backup*, nothing
 expires. *barge backup* takes the same rules, and applies them once it has succeeded.
 
 These always stay: the newest backup, the newest that is not damaged, the newest
-without checksum failures, the newest that leads to the cluster's present timeline,
+without checksum failures, the one that is closest to the end of the cluster's
+present timeline (a later backup of a standby may lag),
 those that are pinned and those that a restore is reading. A damaged backup takes
 no other's place in a count.
 
@@ -30,7 +31,7 @@ before the one before it, or later than that by more than the longest rule reach
 The third such step in a row counts as the schedule.
 
 It also removes what failed backups have left, except what the next one can resume
-from. It may be killed at any point, and the next run with the same options finishes its work. It works
+from, and temporary files of less than a day. It may be killed at any point, and the next run with the same options finishes its work. It works
 on a full disk. Where the lock does not work, a backup that runs meanwhile may
 fail, but is never listed without its objects.
 

@@ -51,6 +51,13 @@ postgres::TimelineHistory Catalog::history(Timeline timeline) const {
                                    found == histories_.end() ? std::string_view() : found->second);
 }
 
+std::vector<postgres::TimelineHistory> Catalog::lines() const {
+  std::vector<postgres::TimelineHistory> lines;
+  lines.reserve(timelines_.size());
+  for (const auto timeline : timelines_) lines.push_back(history(timeline));
+  return lines;
+}
+
 bool Catalog::leads_to(const ClusterBackup& backup, const postgres::TimelineHistory& line) {
   const auto& record = backup.record;
   const auto* span = line.find(record.stop_timeline);

@@ -32,6 +32,8 @@ class Catalog {
   postgres::TimelineHistory history(Timeline timeline) const;
   // Those that have WAL or a backup, the newest first.
   const std::set<Timeline, std::greater<>>& timelines() const { return timelines_; }
+  // The history of each of those.
+  std::vector<postgres::TimelineHistory> lines() const;
 
   // Whether replay from the backup can follow `line`.
   static bool leads_to(const ClusterBackup& backup, const postgres::TimelineHistory& line);

@@ -43,18 +43,19 @@ std::vector<Known> gather(const archive::Journal& journal, const Stock& stock) {
 }
 
 Candidate describe(const Backup& backup, const archive::Journal& journal,
-                   const std::optional<Catalog>& catalog, base::Time now) {
+                   const std::vector<postgres::TimelineHistory>& lines, base::Time now) {
   Candidate candidate{backup.id,
                       backup.started,
                       backup.finished,
                       backup.is_pinned,
                       journal.is_held(backup.id, now),
                       backup.is_damaged};
-  if (!catalog || !ClusterRecord::is_in(backup.details)) return candidate;
+  if (!ClusterRecord::is_in(backup.details)) return candidate;
   const ClusterBackup whole{backup, ClusterRecord::from(backup.details)};
   candidate.has_bad_pages = whole.record.checksum_failures > 0;
-  for (const auto timeline : catalog->timelines())
-    if (Catalog::leads_to(whole, catalog->history(timeline))) candidate.timelines.insert(timeline);
+  candidate.end = whole.record.stop;
+  for (const auto& line : lines)
+    if (Catalog::leads_to(whole, line)) candidate.timelines.insert(line.timeline());
   return candidate;
 }
 
@@ -75,6 +76,7 @@ ExpiryPlan plan_expiry(const archive::Repository& repository, const archive::Jou
   if (repository.subject().value_or(archive::Subject()).is_cluster())
     catalog.emplace(repository, journal, cancellation);
   const auto activity = catalog ? find_activity(*catalog) : TimelineActivity();
+  const auto lines = catalog ? catalog->lines() : std::vector<postgres::TimelineHistory>();
   const auto known = gather(journal, stock);
   const auto named = options.backup.empty() ? "" : find_named(known, journal, options.backup);
 
@@ -82,7 +84,7 @@ ExpiryPlan plan_expiry(const archive::Repository& repository, const archive::Jou
   const auto rule_on = [&](const auto& counts) {
     std::vector<Candidate> candidates;
     for (const auto& each : known)
-      if (counts(each)) candidates.push_back(describe(each.backup, journal, catalog, now));
+      if (counts(each)) candidates.push_back(describe(each.backup, journal, lines, now));
     auto rulings = apply_retention(options.policy, candidates, activity, now);
     plan.doubt = rulings.doubt;
     std::map<std::string, Ruling> by_id;

@@ -77,17 +77,25 @@ class Judge {
     return std::nullopt;
   }
 
-  static Test leads_to(postgres::Timeline timeline) {
-    return [=](const Candidate& backup) {
-      return !backup.is_damaged && backup.timelines.contains(timeline);
-    };
+  // The same for the sound one that gets furthest on the way to `timeline`. A newer backup of a
+  // standby that lags may end in WAL that has expired, and so lead nowhere.
+  std::optional<std::size_t> find_furthest(postgres::Timeline timeline, std::size_t end) const {
+    std::optional<std::size_t> furthest;
+    for (std::size_t index = 0; index < end; ++index) {
+      const auto& backup = backups_[index];
+      if (backup.is_damaged || !backup.timelines.contains(timeline)) continue;
+      if (!furthest || backup.end >= backups_[*furthest].end) furthest = index;
+    }
+    return furthest;
   }
 
   void protect() {
-    const auto protect_newest = [&](const std::string& reason, const Test& test) {
-      const auto index = find_newest(test, backups_.size());
+    const auto protect_one = [&](const std::string& reason, std::optional<std::size_t> index) {
       if (index && !std::exchange(rulings_.each[*index].is_protected, true))
         keep(*index, reason, true);
+    };
+    const auto protect_newest = [&](const std::string& reason, const Test& test) {
+      protect_one(reason, find_newest(test, backups_.size()));
     };
     protect_newest("it is the newest", [](const auto&) { return true; });
     protect_newest("it is the newest that is not damaged",
@@ -96,9 +104,8 @@ class Judge {
                    [](const auto& backup) { return !backup.is_damaged && !backup.has_bad_pages; });
     for (const auto& [timeline, last_commit] : timelines_) {
       if (last_commit == base::Time::max())
-        protect_newest(
-            fmt::format("it is the newest that leads to timeline {}", number_of(timeline)),
-            leads_to(timeline));
+        protect_one(fmt::format("it is the closest to the end of timeline {}", number_of(timeline)),
+                    find_furthest(timeline, backups_.size()));
     }
     for (std::size_t index = 0; index < backups_.size(); ++index) {
       if (backups_[index].is_pinned) keep(index, "it is pinned", false);
@@ -174,7 +181,7 @@ class Judge {
     std::set<std::optional<std::size_t>> before{
         find_newest([](const auto& backup) { return !backup.is_damaged; }, first)};
     for (const auto& [timeline, last_commit] : timelines_)
-      if (last_commit >= newest - window) before.insert(find_newest(leads_to(timeline), first));
+      if (last_commit >= newest - window) before.insert(find_furthest(timeline, first));
     for (const auto index : before)
       if (index) keep(*index, "the start of --keep-wal is restored from it", true);
   }

@@ -41,6 +41,8 @@ struct Candidate {
   bool has_bad_pages = false;
   // Those that replay from it can follow.
   std::set<postgres::Timeline> timelines;
+  // Where its own WAL ends.
+  postgres::Lsn end;
 };
 
 struct Ruling {

@@ -7,20 +7,22 @@ namespace {
 
 using Anchors = std::vector<const ClusterBackup*>;
 
-// Where the WAL of `timeline` begins that one of the anchors replays, on whichever line.
-std::optional<Lsn> find_first_needed(const Catalog& catalog, const Anchors& anchors,
-                                     Timeline timeline) {
-  std::optional<Lsn> first;
-  for (const auto newest : catalog.timelines()) {
-    const auto line = catalog.history(newest);
-    const auto* const span = line.find(timeline);
+// Where the WAL of each timeline begins that one of the anchors replays, on whichever line.
+std::map<Timeline, std::optional<Lsn>> find_first_needed(const Catalog& catalog,
+                                                         const Anchors& anchors) {
+  std::map<Timeline, std::optional<Lsn>> firsts;
+  for (const auto& line : catalog.lines()) {
+    auto start = postgres::end_of_time;
     for (const auto* anchor : anchors) {
-      const auto start = catalog.wal().segment_size().start_of(anchor->record.start);
-      if (span != nullptr && span->end > start && Catalog::leads_to(*anchor, line))
-        first = std::min(first.value_or(start), start);
+      if (anchor->record.start < start && Catalog::leads_to(*anchor, line))
+        start = catalog.wal().segment_size().start_of(anchor->record.start);
+    }
+    for (const auto& span : line.spans()) {
+      auto& first = firsts[span.timeline];
+      if (span.end > start) first = std::min(first.value_or(start), start);
     }
   }
-  return first;
+  return firsts;
 }
 
 // One that no anchor leads to may be the cluster's own, with its first backup under way. Without a
@@ -76,8 +78,9 @@ WalGarbage find_wal_garbage(const Catalog& catalog, const TimelineActivity& acti
   const auto size = archive.segment_size();
   WalGarbage garbage;
   std::map<Timeline, Lsn> limits;
+  const auto firsts = find_first_needed(catalog, anchors);
   for (const auto timeline : catalog.timelines()) {
-    const auto first_needed = find_first_needed(catalog, anchors, timeline);
+    const auto first_needed = firsts.at(timeline);
     if (!first_needed && !is_left_behind(catalog, anchors, activity, timeline)) continue;
     auto& limit = limits[timeline];
     archive.list_from({timeline, {}}, [&](const walstream::SegmentCopy& copy) {

@@ -67,6 +67,17 @@ TEST_F(Policy, LetsNoBadBackupPushOutAGoodOne) {
   EXPECT_THAT(kept({.daily = 2}), ElementsAre("2w", "3", "4w", "5w"));
 }
 
+TEST_F(Policy, LetsNoBackupOfALaggingStandbyPushOutOneThatGetsFurther) {
+  add_days(5);
+  timelines[Timeline::first] = base::Time::max();
+  for (auto backup = backups.begin(); const auto end : {100U, 200U, 50U, 300U, 60U}) {
+    backup->timelines = {Timeline::first};
+    backup++->end = {end};
+  }
+  EXPECT_THAT(kept({.last = 1}), ElementsAre("3w", "4w"));
+  EXPECT_THAT(kept({.wal = 36h}), ElementsAre("1w", "2w", "3w", "4w"));
+}
+
 TEST_F(Policy, KeepsAPinWithoutItsWalAndARunningRestoreWithIt) {
   add_days(4);
   backups[0].is_pinned = backups[1].is_held = true;
