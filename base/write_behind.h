@@ -13,6 +13,7 @@ class WriteBehind {
  public:
   explicit WriteBehind(std::uint64_t step_bytes) : step_bytes_(step_bytes) {}
 
+  void set_step(std::uint64_t step_bytes) { step_bytes_ = step_bytes; }
   // Whether enough has been written since the last sync started, and that one is over. Throws what
   // it threw, since the kernel reports a failed write only once.
   bool is_due(std::uint64_t more_bytes);

@@ -189,7 +189,10 @@ std::function<void()> Destination::prepare_sync() const {
   };
 }
 
-void Destination::write_behind(std::uint64_t bytes) {
+void Destination::write_behind(std::uint64_t bytes, std::size_t entries) {
+  // New names land all over a directory, so each sync writes all of it. The steps grow with it.
+  entries_ += entries;
+  write_behind_.set_step(std::max(least_sync_step_bytes, entries_ * base::kibibyte));
   if (write_behind_.is_due(bytes)) write_behind_.start(prepare_sync());
 }
 

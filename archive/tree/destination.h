@@ -61,11 +61,13 @@ class Destination {
   std::shared_ptr<const Directory> find_directory(std::string_view path);
 
   // Tells that about this much more is being written, and now and then starts to sync it.
-  void write_behind(std::uint64_t bytes);
+  void write_behind(std::uint64_t bytes, std::size_t entries);
   // Makes everything durable, on each file system that was written to.
   void sync();
 
  private:
+  static constexpr std::uint64_t least_sync_step_bytes = 64 * base::mebibyte;
+
   enum class Missing : bool { stop, make };
 
   Place find_place(const RelativePath& path);
@@ -85,7 +87,8 @@ class Destination {
   RelativePath highest_claimed_;
   // Opened before the first write, because syncfs reports the errors since then.
   std::map<dev_t, base::Descriptor> file_systems_;
-  base::WriteBehind write_behind_{64 * base::mebibyte};
+  std::uint64_t entries_ = 0;
+  base::WriteBehind write_behind_{least_sync_step_bytes};
 };
 
 }  // namespace barge::archive

@@ -101,7 +101,8 @@ TreeWriter::TreeWriter(WriteOptions options, const Context& context)
       destination_(options_, [this](const RelativePath& path) { settle(path); }) {}
 
 std::unique_ptr<BatchSink::Job> TreeWriter::accept(Batch batch) {
-  destination_.write_behind(batch.storage.size());
+  destination_.write_behind(batch.storage.size(), static_cast<std::size_t>(std::ranges::count(
+                                                      batch.pieces, true, &Piece::first)));
   auto job = std::make_unique<WriteJob>(*this, std::move(batch));
   filling_ = job.get();
   for (const auto& piece : job->pieces()) {

@@ -19,8 +19,9 @@ namespace barge::archive {
 // Writes batches into a directory, and nothing outside it.
 //
 // Directories and hard links are made in order, and the rest in parallel, with the same result as
-// if all were in order. After a failure, each file under its real name is whole. After `finish`,
-// everything is durable.
+// if all were in order. After a failure, each file under its real name is whole, unless it was
+// being patched, and one that was to be replaced may be gone. After `finish`, everything is
+// durable.
 class TreeWriter : public BatchSink {
  public:
   TreeWriter(WriteOptions options, const Context& context);
