@@ -16,14 +16,13 @@ namespace fs = std::filesystem;
 fs::path resolve(const fs::path& path) {
   std::error_code error;
   auto found = fs::canonical(path, error);
-  if (base::is_machine_fault(error.value()))
-    base::throw_file_error("examine", path.native(), error.value());
+  base::throw_if_machine_fault("examine", path.native(), error.value());
   return found;
 }
 
 base::Descriptor try_locate(const fs::path& path) {
   auto directory = base::try_open_at(AT_FDCWD, path.c_str(), O_PATH | O_DIRECTORY);
-  if (!directory && base::is_machine_fault(errno)) base::throw_file_error("open", path.native());
+  if (!directory) base::throw_if_machine_fault("open", path.native());
   return directory;
 }
 

@@ -59,6 +59,10 @@ void throw_file_error(std::string_view action, std::string_view path, int code) 
   throw_system_error(fmt::format("{} {}", action, quote(path)), code);
 }
 
+void throw_if_machine_fault(std::string_view action, std::string_view path, int code) {
+  if (is_machine_fault(code)) throw_file_error(action, path, code);
+}
+
 void throw_damaged(const std::string& reason) { throw Error(ErrorKind::damaged, reason); }
 
 }  // namespace barge::base

@@ -58,6 +58,9 @@ std::string describe_errno(int code);
 [[noreturn]] void throw_file_error(std::string_view action, std::string_view path,
                                    int code = errno);
 
+// The same, if `is_machine_fault(code)`. For a call whose other failures are an answer.
+void throw_if_machine_fault(std::string_view action, std::string_view path, int code = errno);
+
 // Throws an error of the kind `damaged`. Decoders add the place.
 [[noreturn]] void throw_damaged(const std::string& reason);
 

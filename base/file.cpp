@@ -27,13 +27,13 @@ void Descriptor::close(std::string_view path) {
 std::optional<FileIdentity> identity_at(int directory, const std::string& path, int flags) {
   struct stat status{};
   if (::fstatat(directory, path.c_str(), &status, flags) == 0) return FileIdentity::of(status);
-  if (is_machine_fault(errno)) throw_file_error("examine", path);
+  throw_if_machine_fault("examine", path);
   return std::nullopt;
 }
 
 bool may_access(const std::string& path, int mode) {
   if (::access(path.c_str(), mode) == 0) return true;
-  if (is_machine_fault(errno)) throw_file_error("examine", path);
+  throw_if_machine_fault("examine", path);
   return false;
 }
 

@@ -147,8 +147,11 @@ void FileOutput::commit() {
 
 bool FileOutput::commit_if_absent() {
   sync_content();
-  const bool linked = link_as(final_name_);
+  bool linked = link_as(final_name_);
   if (!linked && errno != EEXIST) fail();
+  // NFS says so also of a link that it has made, and was then asked for again.
+  linked = linked || identity_at(directory_.get(), final_name_) ==
+                         FileIdentity::of(status_of(file_.get(), final_name_));
   sync_name();
   return linked;
 }

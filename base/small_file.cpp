@@ -31,4 +31,12 @@ Buffer read_start_of_file(const std::string& path, std::size_t bytes) {
   return start;
 }
 
+Buffer read_if_there(int directory, const std::string& path, Extent range) {
+  Buffer bytes;
+  const auto file = try_open_at(directory, path.c_str(), O_RDONLY | O_NONBLOCK);
+  if (!file && errno != ENOENT) throw_file_error("open", path);
+  if (file) bytes.truncate(read_at(file.get(), bytes.extend(range.length), range.offset, path));
+  return bytes;
+}
+
 }  // namespace barge::base

@@ -4,8 +4,8 @@
 #include <optional>
 #include <string>
 
+#include "archive/tree/jobs.h"
 #include "archive/tree/transfer.h"
-#include "archive/tree/worker_pool.h"
 #include "base/cancellation.h"
 #include "base/error.h"
 #include "cli/console.h"

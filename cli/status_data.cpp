@@ -22,6 +22,7 @@ JsonObject as_json(const walstream::ReceiverRecord& receiver) {
       .text("reported", format_utc(receiver.time))
       .boolean("streaming", receiver.is_streaming)
       .boolean("synchronous", receiver.is_synchronous)
+      .boolean("from_standby", receiver.is_from_standby)
       .number("timeline", number_of(receiver.timeline))
       .text("lsn", receiver.stored_end.text());
   if (receiver.caught_up) object.text("caught_up", format_utc(*receiver.caught_up));

@@ -27,7 +27,8 @@ std::string describe(const walstream::ReceiverRecord& receiver, base::Time now) 
                      : is_silent               ? "SILENT for " + format_age(now - receiver.time)
                      : receiver.is_synchronous ? "streaming, synchronous"
                                                : "streaming, asynchronous";
-  return fmt::format("on {}, slot {}: {}; {}", receiver.host, receiver.slot, state,
+  return fmt::format("on {}, slot {}: {}{}; {}", receiver.host, receiver.slot, state,
+                     receiver.is_from_standby ? ", from a standby" : "",
                      receiver.caught_up
                          ? "caught up " + format_age(now - *receiver.caught_up) + " ago"
                          : "never caught up");

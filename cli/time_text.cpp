@@ -86,7 +86,7 @@ cctz::civil_day day_of(const std::smatch& parts, base::Time now) {
 base::Time parse_time(std::string_view text, base::Time now) {
   // The process number is what follows the time in PostgreSQL's log.
   static const std::regex absolute(
-      R"((?:(\d{4})[-/]?(\d\d?)[-/]?(\d\d?)|(today|yesterday)(?![a-z]))?)"
+      R"((?:(?=\d{8}|\d{4}[-/]\d\d?[-/]\d)(\d{4})[-/]?(\d\d?)[-/]?(\d\d?)|(today|yesterday)(?![a-z]))?)"
       R"((?:(?:^|[ t_])(\d\d?):?(\d\d)(?::?(\d\d)(?:[.,](\d+))?)?)? ?([+-]?[\w/:+-]+)?(?: \[\d+\])?)",
       std::regex::icase);
   const auto words =

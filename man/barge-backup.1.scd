@@ -95,8 +95,8 @@ that take turns in one share nothing.
 	usual pace.
 
 *--adopt*
-	Accept a cluster that was restored from this repository, because it has replaced
-	its source. Once is enough.
+	Accept a copy that *barge restore* has made, because it has replaced its source.
+	Once is enough, and a new repository needs none.
 
 *--files* _DIR_...
 	Back up plain directories.

@@ -18,12 +18,13 @@ does. With *--quiet* it prints nothing when all is well, which suits cron.
 |  1
 :  Warning: verification is overdue, the receiver has stopped, or pages of the newest backup fail their checksums.
 |  2
-:  Critical: a backup is overdue, a date is in the future, the receiver is behind, dead or not synchronous as required, the WAL has a gap, damage is recorded, the last drill has failed, the slot is lost or holds too much, or the repository or the server is down.
+:  Critical: a backup is overdue, a date is in the future, the receiver is behind, dead or not synchronous as required, the WAL has a gap, damage is recorded, the last drill has failed, the slot is lost or holds too much, the repository is down, or the server is down or refuses the login.
 |  3
 :  Unknown: bad usage, or the repository cannot be read.
 
 The WAL's age is the time since a receiver last knew that it had every commit, so
-an idle database is fine. It applies only once a receiver has reported.
+an idle database is fine. It applies only once a receiver has reported. For one
+that streams from a standby, it leaves out how far that standby lags.
 
 A gap that a receiver has recorded counts until the next backup, and a failed drill
 until one passes. Damage counts until its backups expire, or a good copy is put

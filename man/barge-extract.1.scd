@@ -68,6 +68,7 @@ _.barge-partial-\*_. Delete those, and extract again with *--overwrite*.
 *--overwrite*
 	Replace what exists, by unlinking it first. A directory with content is never
 	replaced. Without this option, the first name that exists fails the run.
+	If the run fails, a small file may be gone without its successor.
 
 *--ignore-perms*
 	Leave modes to the umask, and ACLs to what directories pass on. Otherwise each

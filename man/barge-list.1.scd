@@ -30,8 +30,8 @@ such as _path\_hex_ has the exact ones.
 
 With *--repo* it prints a line for each backup, oldest first. SIZE is that of its
 files, and STORED what it added to the repository. STATE is what
-*barge-verify*(1) last found, followed by _pinned_ and, if pages of a cluster
-failed their checksums, _bad-pages_.
+*barge-verify*(1) last found, followed by _bad-pages_ if pages of a cluster failed
+their checksums, and by _pinned_.
 
 With *--json*, each element of the array _backups_ has _id_, _kind_ (_files_,
 _primary_, _standby_ or _offline_), _label_, _started_, _finished_, _host_,

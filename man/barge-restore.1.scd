@@ -31,7 +31,8 @@ cannot be planned, so a lack of space or a wrong mapping shows only on the way.
 # TARGETS
 
 A time brings back all that had committed by then. One after the last commit is
-accepted only if a receiver is known to have been caught up then. For a time or a
+accepted only if a receiver is known to have been caught up with a primary then, or
+a later backup of a primary shows it. For a time or a
 transaction, replay ends with a commit, so the first steps of a DROP DATABASE
 that follows are not replayed.
 
@@ -46,7 +47,7 @@ reach. A spool on another host that may hold later commits is a warning.
 A copy is safe to start beside its source, once it has a port of its own.
 Archiving, synchronous standbys, subscriptions and pg\_cron are switched off, and
 its logs and its pid file stay in its directory. *barge backup* and *barge wal
-receive* refuse to put it into this repository without *--adopt*.
+receive* refuse to put it into a repository that has its source, without *--adopt*.
 
 Configuration from outside the source's data directory, as on Debian, is put into
 the copy. What barge sets is at the end of _postgresql.auto.conf_, each line marked
@@ -103,7 +104,7 @@ WAL is replayed. It keeps its timeline and its unlogged tables.
 	restore of it. Content is compared, and only the blocks that differ are written.
 	Extra files are deleted. Its configuration, its keys for TLS and the places of its
 	tablespaces and of _pg\_wal_ are kept. WAL that the repository lacks moves to
-	_pg\_wal/barge-set-aside-TIME_.
+	_pg\_wal/barge-set-aside-TIME_, and what no server writes there is left alone.
 
 	A copy of a data directory by *cp -a* shares those places with its original, and
 	barge notices that only for the cluster that was backed up. Save them too.

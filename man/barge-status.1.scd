@@ -37,7 +37,7 @@ See *barge*(1) for the options that every command takes.
 |  _windows_
 :  _timeline_, _from_, _to_, _begin\_lsn_, _end\_lsn_, _backups_. If _from_ is _to_, only *--backup* restores it
 |  _receivers_
-:  _host_, _slot_, _reported_, _streaming_, _synchronous_, _timeline_, _lsn_, _caught\_up_
+:  _host_, _slot_, _reported_, _streaming_, _synchronous_, _from\_standby_, _timeline_, _lsn_, _caught\_up_
 |  _drill_
 :  of the last: _time_, _id_, _passed_, _failure_
 |  _verified_

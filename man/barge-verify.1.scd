@@ -32,11 +32,13 @@ backup stores again what was damaged. Backups share blocks, so until then new on
 inherit the damage: verify regularly. If a good copy of an object is put back, the
 next full check clears the marks.
 
-Without *--backup* it also checks each record of the archived WAL, and looks for
-gaps, and records those too. A backup that such damage affects can still be restored up to the damage. A
+Without *--backup* it also checks each record of the archived WAL, records that
+damage too, and looks for gaps. A backup that such damage affects can still be restored up to the damage. A
 gap that a receiver has recorded counts only until the next backup.
 
 The journal has two copies of each record. The loss of one is reported once.
+Several backups with no record at all count as a journal that is lost, although
+first backups that were cut off at their very end look the same until one succeeds.
 
 With *--json*, the object of *barge*(1) has _backups\_checked_, the ids in
 _damaged\_backups_, and _damaged\_objects_, each with _name_, _problem_ and
@@ -55,7 +57,7 @@ _backups_.
 	*latest*.
 
 *--quick*
-	Read the journal and the indexes, and check only the size of objects with
+	Read the journal since its last summary, and the indexes, and check only the size of objects with
 	content. A backup does not count as verified for that. A write-only key
 	will do.
 

@@ -15,7 +15,7 @@ segment of a timeline is padded with zeros. It comes from the receiver's spool,
 if that is in the repository or on this host.
 
 A server looks for timelines one by one, and stops at a number that was skipped.
-*barge restore* therefore sets *recovery\_target\_timeline* to a number.
+*barge restore* therefore gives *recovery\_target\_timeline* the number of a later one.
 
 Called by a server, it also fetches the segments that follow, into
 _pg\_wal/barge-read-ahead_.

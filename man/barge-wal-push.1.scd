@@ -10,7 +10,7 @@ barge-wal-push - store one file of WAL, as a server's archive\_command
 
 # DESCRIPTION
 
-Checks every record of a segment, compresses it and stores it. It also takes
+Checks every record within a segment, compresses it and stores it. It also takes
 history files, backup reports and partial segments. A disaster loses the segment
 that the server was still writing, which *barge wal receive* would have kept.
 

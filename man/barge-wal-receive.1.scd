@@ -18,6 +18,9 @@ It connects as the application *barge*, unless _CONNINFO_ gives another name. Wh
 *synchronous_standby_names* has that name, each commit waits for it. It notices
 that within one status interval, and flushes at once from then on.
 
+The server may be a standby. That can lag by any time, so *barge check* then tells
+only whether the archive keeps up with the standby. Watch its lag too.
+
 It makes its slot if that is missing. The server then keeps WAL for it while it
 is down: limit that with *max_slot_wal_keep_size*, and run *barge wal drop-slot*
 when it is gone for good.
@@ -103,8 +106,8 @@ It stops, and overwrites nothing, for another cluster or a restored copy
 	silent for six of these counts as lost.
 
 *--adopt*
-	Accept a copy that *barge restore* made from this repository, or a server on
-	an older timeline than the archive's. It is needed once.
+	Accept a copy that *barge restore* has made, or a server on an older timeline
+	than the archive's. It is needed once, and not for a new repository.
 
 Sizes are from 8KiB to 64MiB, and times at most 24h.
 

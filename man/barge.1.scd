@@ -263,7 +263,8 @@ that signal, which a shell reports as 128 plus its number.
 
 *TMPDIR*
 	Where scratch files go, _/var/tmp_ by default. They are needed only for the
-	WAL that is written during a backup, a directory with more than 32 MiB of names, the index of an archive of more
+	copy of *drill* and *dump*, the WAL that is written during a backup, the manifest of
+	*backup -o* and *export*, a directory with more than 32 MiB of names, the index of an archive of more
 	than about 15 GiB, and the writing of more than about 50,000 directories or the
 	deletion of more than about 10,000 entries in a row.
 
@@ -296,6 +297,10 @@ What is past a limit is refused before memory is set aside for it.
 
 A file with more than 1,000,000 ranges of data has its further holes stored as
 zeros.
+
+A file with several names takes memory until all of them have been read. Where the
+others lie outside the tree, as after *pg_upgrade --link* or *cp -al*, the memory of
+*create*, *copy*, *backup --files* and *restore --delta* grows with the number of such files.
 
 barge raises its soft limit on descriptors to the hard one. It works with 256,
 more slowly, and needs one more for each level of directories.

@@ -31,7 +31,7 @@ std::optional<bool> is_server(pid_t pid) try {
 std::optional<pid_t> find_server_by_directory(base::FileIdentity data_directory) {
   std::error_code error;
   const std::filesystem::directory_iterator processes("/proc", error);
-  if (base::is_machine_fault(error.value())) base::throw_file_error("open", "/proc", error.value());
+  base::throw_if_machine_fault("open", "/proc", error.value());
   for (const auto& process : processes) {
     const auto pid = base::parse_integer<pid_t>(process.path().filename().native());
     if (pid && is_server(*pid) == true &&
@@ -49,7 +49,7 @@ bool is_data_directory(int directory) {
 
 std::optional<pid_t> find_running_server(int data_directory) {
   const auto lock_file = base::try_open_at(data_directory, "postmaster.pid", O_RDONLY | O_NONBLOCK);
-  if (!lock_file && base::is_machine_fault(errno)) base::throw_file_error("open", "postmaster.pid");
+  if (!lock_file) base::throw_if_machine_fault("open", "postmaster.pid");
   const auto identity = identity_at(data_directory, ".");
   if (!lock_file || !identity) return std::nullopt;
   base::Buffer buffer;

@@ -7,6 +7,8 @@
 namespace barge::transport {
 namespace {
 
+constexpr std::uint64_t longest_skip_bytes = 8 * base::mebibyte;
+
 class RemoteInput : public base::Input {
  public:
   RemoteInput(const Location& location, const RemoteOptions& options,
@@ -22,6 +24,14 @@ class RemoteInput : public base::Input {
   std::optional<std::uint64_t> size() const override { return size_; }
 
   void seek(std::uint64_t offset) override {
+    // What is on its way already costs less to drop than to ask for again.
+    if (call_ && offset >= offset_ && offset - offset_ <= longest_skip_bytes) {
+      std::vector<std::byte> dropped(64 * base::kibibyte);
+      while (offset_ < offset &&
+             read_some(std::span(dropped).first(std::min(dropped.size(), offset - offset_))) > 0)
+        continue;
+      return;
+    }
     call_.reset();
     offset_ = offset;
   }
@@ -30,7 +40,9 @@ class RemoteInput : public base::Input {
     if (!call_)
       call_ = connection_.call(
           "file.read", Message().add("path", path_).add_number("offset", offset_), cancellation_);
-    return call_->read_some(bytes);
+    const auto count = call_->read_some(bytes);
+    offset_ += count;
+    return count;
   }
 
  private:

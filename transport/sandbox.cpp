@@ -31,8 +31,9 @@ void explain_failure(int directory, const fs::path& name, const std::string& pat
   base::throw_file_error("open", path, code);
 }
 
-// It gets its name last. One that a crash left to root would lock the owner out of all that is put
-// there later. It does nothing where the file system cannot rename so, as on NFS.
+// A directory that a crash left to root would lock the owner out, so it gets its owner before its
+// name. The caller syncs that name, and makes the directory plainly where the file system cannot
+// rename so, as on NFS.
 void make_directory_for_owner(int parent, const fs::path& name, const std::string& path) {
   if (::geteuid() != 0 || base::status_of(parent, path).st_uid == 0) return;
   const auto temporary = base::temporary_name();

@@ -173,34 +173,19 @@ void copy_tree(Copy copy, base::Events& events, base::Cancellation& cancellation
   }
 }
 
-TreeSender::TreeSender(const std::optional<transport::Host>& host,
-                       const transport::RemoteOptions& remote, PolicyMaker make_policy,
-                       const Context& context)
-    : connection_(connect(host, remote, context.cancellation)),
-      make_policy_(std::move(make_policy)),
-      context_(context) {}
-
-TreeSender::~TreeSender() = default;
-
-void TreeSender::send(BatchSource& source, const std::string& directory, CopyOptions options,
-                      Selection* selection) const {
+void copy_batches(BatchSource& source, const std::string& directory, CopyOptions options,
+                  const PolicyMaker& make_policy, const Context& context) {
   options.seed = random_seed();
-  CopyEnd here{directory, options, make_policy_, context_.events, context_.cancellation};
-  here.options.jobs = context_.jobs;
-  here.options.most_bytes_per_second = context_.most_bytes_per_second;
-  const auto push = [&](Connection& connection) {
-    FarEnd destination(connection, "tree.receive", directory, options, context_.events,
-                       context_.cancellation, context_.events.progress());
-    here.send(source, selection, destination, destination);
+  options.jobs = context.jobs;
+  options.most_bytes_per_second = context.most_bytes_per_second;
+  const CopyEnd here{directory, options, make_policy, context.events, context.cancellation};
+  if (!options.delta) return here.receive(source);
+  with_self_as_far_end(make_policy, [&](Connection& self) {
+    FarEnd destination(self, "tree.receive", directory, options, context.events,
+                       context.cancellation, context.events.progress());
+    here.send(source, destination, destination);
     destination.wait();
-  };
-  if (connection_) {
-    push(*connection_);
-  } else if (options.delta || options.dry_run) {
-    with_self_as_far_end(make_policy_, push);
-  } else {
-    here.receive(source, selection);
-  }
+  });
 }
 
 }  // namespace barge::archive

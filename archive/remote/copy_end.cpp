@@ -4,6 +4,7 @@
 #include "archive/remote/changes.h"
 #include "archive/remote/chunks.h"
 #include "archive/remote/whereabouts.h"
+#include "archive/tree/jobs.h"
 #include "archive/tree/tree_reader.h"
 #include "archive/tree/tree_writer.h"
 #include "base/side_by_side.h"
@@ -45,7 +46,9 @@ std::string path_for_engine(const CopyEnd& end, const base::Descriptor& director
 ReadOptions read_options(const CopyEnd& end, const base::Descriptor& directory) {
   return {.directory = path_for_engine(end, directory),
           .paths = {"."},
-          .exclusions = {end.options.exclusions}};
+          .exclusions = {end.options.exclusions},
+          // Both ends of a delta read, and may be in one process.
+          .readers = end.options.delta ? 2U : 1U};
 }
 
 // Calls `work` once the source is known to be fit for copying.
@@ -107,13 +110,13 @@ void send_signatures(const CopyEnd& end, const base::Descriptor& directory,
   transfer(reader, writer, context);
 }
 
-void send_changes(const CopyEnd& end, BatchSource& source, Selection* selection,
-                  const Context& context, base::Input& signatures, base::Output& changes) {
+void send_changes(const CopyEnd& end, BatchSource& source, const Context& context,
+                  base::Input& signatures, base::Output& changes) {
   SignatureReader theirs(signatures);
   ChangeEncoder encoder(theirs, changes,
                         {end.options.seed, end.options.remove_extra, end.options.dry_run},
                         end.events);
-  transfer(source, encoder, context, selection);
+  transfer(source, encoder, context);
 }
 
 // Creates the destination, and hands `work` a writer for it.
@@ -171,20 +174,18 @@ void check_access_to_write(const CopyEnd& end, Access access) {
 void CopyEnd::send(base::Input& signatures, base::Output& changes) const {
   blame_other_end([&] {
     read_source(*this, [&](TreeReader& reader, const Context& context) {
-      send_changes(*this, reader, nullptr, context, signatures, changes);
+      send_changes(*this, reader, context, signatures, changes);
     });
   });
 }
 
-void CopyEnd::send(BatchSource& source, Selection* selection, base::Input& signatures,
-                   base::Output& changes) const {
-  send_changes(*this, source, selection, context_of(*this, events), signatures, changes);
+void CopyEnd::send(BatchSource& source, base::Input& signatures, base::Output& changes) const {
+  send_changes(*this, source, context_of(*this, events), signatures, changes);
 }
 
-void CopyEnd::receive(BatchSource& source, Selection* selection) const {
+void CopyEnd::receive(BatchSource& source) const {
   const auto context = context_of(*this, events);
-  write_destination(*this, context,
-                    [&](TreeWriter& writer) { transfer(source, writer, context, selection); });
+  write_destination(*this, context, [&](TreeWriter& writer) { transfer(source, writer, context); });
 }
 
 void CopyEnd::receive(base::Input& changes, base::Output& signatures) const {

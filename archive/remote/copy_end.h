@@ -3,7 +3,7 @@
 #include <string>
 
 #include "archive/remote/copy_options.h"
-#include "archive/tree/selection.h"
+#include "archive/tree/transfer.h"
 #include "base/stream.h"
 #include "transport/protocol/connection.h"
 #include "transport/sandbox.h"
@@ -24,10 +24,9 @@ struct CopyEnd {
   // On return all is durable. The directory is created only once the source has begun.
   void receive(base::Input& changes, base::Output& signatures) const;
   // As `send`, of batches from elsewhere.
-  void send(BatchSource& source, Selection* selection, base::Input& signatures,
-            base::Output& changes) const;
+  void send(BatchSource& source, base::Input& signatures, base::Output& changes) const;
   // As `receive`, where nothing is to be compared.
-  void receive(BatchSource& source, Selection* selection) const;
+  void receive(BatchSource& source) const;
   // Both ends in one, where nothing is to be compared and `destination` is here too.
   void copy_directly_to(const CopyEnd& destination) const;
 };

@@ -25,7 +25,7 @@ transport::Message find_whereabouts(const std::string& path, const transport::Sa
     if (std::exchange(below, identity) == identity) break;
     whereabouts.add("inode", fmt::format("{}:{}", identity.device, identity.inode));
     directory = base::try_open_at(directory.get(), "..", O_PATH | O_DIRECTORY);
-    if (!directory && base::is_machine_fault(errno)) base::throw_file_error("open", path);
+    if (!directory) base::throw_if_machine_fault("open", path);
   }
   return whereabouts;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "archive/repository/journal_objects.h"
+#include "archive/tree/make_ahead.h"
 #include "base/text.h"
 
 namespace barge::archive {
@@ -206,18 +207,33 @@ void Journal::take_space_back() const {
   }
 }
 
-std::vector<JournalFault> Journal::check() const {
+std::vector<JournalFault> Journal::check_record(std::uint64_t number) const {
+  const auto first = read_if_intact(repository_, record_name(number, Twin::first));
+  const auto second = number == last_number_ && lone_record_
+                          ? lone_record_
+                          : read_if_intact(repository_, record_name(number, Twin::second));
+  const auto backup = first.value_or(second.value_or(Record())).text("id");
+  const bool is_lost = !first && !second && number > summary_number_;
   std::vector<JournalFault> faults;
-  for (std::uint64_t number = 1; number <= last_number_; ++number) {
-    const auto first = read_if_intact(repository_, record_name(number, Twin::first));
-    const auto second = number == last_number_ && lone_record_
-                            ? lone_record_
-                            : read_if_intact(repository_, record_name(number, Twin::second));
-    const auto backup = first.value_or(second.value_or(Record())).text("id");
-    const bool is_lost = !first && !second && number > summary_number_;
-    if (!first) faults.push_back({record_name(number, Twin::first).text(), backup, is_lost});
-    if (!second) faults.push_back({record_name(number, Twin::second).text(), backup, is_lost});
-  }
+  if (!first) faults.push_back({record_name(number, Twin::first).text(), backup, is_lost});
+  if (!second) faults.push_back({record_name(number, Twin::second).text(), backup, is_lost});
+  return faults;
+}
+
+std::vector<JournalFault> Journal::check(const Context& context, bool is_quick) const {
+  const auto skipped = is_quick ? summary_number_ : 0;
+  std::vector<std::vector<JournalFault>> of_records(last_number_ - skipped);
+  std::vector<JournalFault> faults;
+  make_ahead(
+      of_records.size(), base::mebibyte, context,
+      [&](std::uint64_t index) {
+        of_records[index] = check_record(skipped + index + 1);
+        return base::Buffer();
+      },
+      [&](std::uint64_t index, const base::Buffer&) {
+        std::ranges::move(of_records[index], std::back_inserter(faults));
+        return true;
+      });
   for (const auto number : list_summaries(repository_)) {
     const auto name = summary_name(number);
     if (!read_if_intact(repository_, name) && repository_.store().get(name, {0, 1}))

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "archive/repository/journal_state.h"
+#include "archive/tree/transfer.h"
 
 namespace barge::archive {
 
@@ -85,10 +86,11 @@ class Journal {
   // Stores those again.
   void take_space_back() const;
 
-  // Reads every object of the journal.
-  std::vector<JournalFault> check() const;
+  // Reads every object of the journal, or only those that a reader needs since the last summary.
+  std::vector<JournalFault> check(const Context& context, bool is_quick = false) const;
 
  private:
+  std::vector<JournalFault> check_record(std::uint64_t number) const;
   void load_summary();
   void summarise_if_due();
   void complete_last_record();

@@ -204,8 +204,9 @@ class Verifier {
 };
 
 // A copy of a record cannot be mended. While its twin is whole, that is news only once.
-void add_journal_faults(const Journal& journal, Findings& findings) {
-  for (const auto& fault : journal.check()) {
+void add_journal_faults(const Journal& journal, Depth depth, const Context& context,
+                        Findings& findings) {
+  for (const auto& fault : journal.check(context, depth == Depth::quick)) {
     if (!fault.is_lost && journal.is_damaged(fault.object)) continue;
     auto& object = findings.objects.emplace_back(DamagedObject{
         fault.object,
@@ -250,7 +251,7 @@ Findings verify_backups(const Repository& repository, Journal& journal,
       verdict.sound_objects.push_back(object);
     }
   }
-  add_journal_faults(journal, findings);
+  add_journal_faults(journal, depth, context, findings);
   for (const auto& object : findings.objects) verdict.damaged_objects.push_back(object.name);
   return findings;
 }

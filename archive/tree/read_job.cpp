@@ -9,7 +9,7 @@ ReadJob::~ReadJob() {
 }
 
 bool ReadJob::has_room_for(std::uint64_t bytes) const {
-  return empty() || (weight_ + bytes <= batch_bytes && reads_.size() < most_reads);
+  return empty() || (weight_ + bytes <= batch_bytes && reads_.size() < most_reads_);
 }
 
 void ReadJob::add(Piece piece, std::uint64_t length, OpenedEntry& opened) {

@@ -17,10 +17,9 @@ namespace barge::archive {
 // then completed from the page cache.
 class ReadJob : public BatchSource::Job {
  public:
-  // Each holds a descriptor until the batch is loaded.
-  static constexpr std::size_t most_reads = base::most_direct_reads;
-
-  ReadJob(const ReadOptions& options, base::Events& events) : options_(options), events_(events) {}
+  // Each read holds a descriptor until the batch is loaded. There may be up to `most_direct_reads`.
+  ReadJob(const ReadOptions& options, std::size_t most_reads, base::Events& events)
+      : options_(options), most_reads_(most_reads), events_(events) {}
   ReadJob(const ReadJob&) = delete;
   ~ReadJob() override;
 
@@ -49,6 +48,7 @@ class ReadJob : public BatchSource::Job {
   void fetch();
 
   const ReadOptions& options_;
+  std::size_t most_reads_;
   base::Events& events_;
   Batch batch_;
   std::size_t weight_ = 0;

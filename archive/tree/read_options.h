@@ -50,6 +50,8 @@ struct ReadOptions {
   bool expects_changes = false;
   // The archive or repository that is being written, should it lie inside the tree.
   std::vector<base::FileIdentity> skipped_files;
+  // So many share the free descriptors.
+  unsigned readers = 1;
   ReadPolicy* policy = nullptr;
   // Asked in path order about each file with content. One that the sink has already is not read,
   // and comes as a single Change::patch without data.

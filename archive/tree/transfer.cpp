@@ -8,7 +8,7 @@
 #include <limits>
 #include <mutex>
 
-#include "archive/tree/worker_pool.h"
+#include "archive/tree/jobs.h"
 #include "base/error.h"
 #include "base/rate_limit.h"
 

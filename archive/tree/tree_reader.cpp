@@ -8,9 +8,9 @@ namespace barge::archive {
 TreeReader::Window TreeReader::fit_window(unsigned jobs, std::size_t descriptors) {
   // For the directories that the walk is inside, scratch files and the like.
   const auto spare = std::clamp<std::size_t>(descriptors / 4, 0, deepest_path_levels + 64);
-  Window window{jobs, 8, 8, 128};
+  Window window{jobs, 8, 8, 128, base::most_direct_reads};
   const auto fits = [&] {
-    return (window.jobs + window.batches) * ReadJob::most_reads +
+    return (window.jobs + window.batches) * window.reads_per_batch +
                (2 * window.groups + 1) * window.group_size + spare <=
            descriptors;
   };
@@ -18,13 +18,14 @@ TreeReader::Window TreeReader::fit_window(unsigned jobs, std::size_t descriptors
   while (!fits() && window.group_size > 16) window.group_size /= 2;
   while (!fits() && window.jobs > 1) --window.jobs;
   while (!fits() && window.groups > 1) --window.groups;
+  while (!fits() && window.reads_per_batch > 16) window.reads_per_batch /= 2;
   return window;
 }
 
 TreeReader::TreeReader(ReadOptions options, const Context& context)
     : options_(std::move(options)),
       events_(context.events),
-      window_(fit_window(context.jobs, base::available_descriptors())),
+      window_(fit_window(context.jobs, base::available_descriptors() / options_.readers)),
       workers_(static_cast<unsigned>(window_.groups + window_.batches)),
       queue_(options_, events_, workers_, window_.groups, window_.group_size) {}
 
@@ -46,7 +47,7 @@ void TreeReader::finish() {
 }
 
 std::unique_ptr<ReadJob> TreeReader::plan_batch() {
-  auto job = std::make_unique<ReadJob>(options_, events_);
+  auto job = std::make_unique<ReadJob>(options_, window_.reads_per_batch, events_);
   while (cursor_ || start_entry()) {
     auto after = *cursor_;
     const auto range = after.take(batch_bytes);

@@ -34,6 +34,7 @@ class TreeReader : public BatchSource {
     std::size_t batches;
     std::size_t groups;
     std::size_t group_size;
+    std::size_t reads_per_batch;
   };
   // A file whose other names are still to come.
   struct FirstName {

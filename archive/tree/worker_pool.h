@@ -6,14 +6,6 @@
 
 namespace barge::archive {
 
-inline constexpr unsigned most_jobs = 128;
-
-// One for each core that the process may use, up to the point where disks are the limit.
-unsigned default_jobs();
-
-// Runs `work` on this thread, with `jobs` threads in all for the TBB algorithms that it calls.
-void run_with_jobs(unsigned jobs, const std::function<void()>& work);
-
 // Threads for work that waits on a disk, in a number that does not depend on the cores. They are
 // not TBB's, whose idle workers spin and would take time from the jobs.
 class WorkerPool {

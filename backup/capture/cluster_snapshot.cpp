@@ -51,8 +51,8 @@ archive::Backup back_up_to_repository(const CaptureOptions& options,
   const auto lock = lock_repository(repository, "backup", options.wait, context.cancellation);
   Source source(options, context.cancellation);
   const auto& record = source.record;
-  repository.claim_for({record.system_identifier, record.wal_segment_bytes});
-  walstream::admit_copy(repository, source.copy_mark, options.adopts);
+  walstream::admit_cluster(repository, {record.system_identifier, record.wal_segment_bytes},
+                           source.copy_mark, options.adopts);
 
   const auto timeline = std::max(source.control.timeline, source.control.min_recovery_timeline);
   archive::SnapshotWriter snapshot(

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "archive/tree/worker_pool.h"
+#include "archive/tree/jobs.h"
 #include "backup/capture/cluster_archive.h"
 #include "backup/capture/cluster_snapshot.h"
 #include "transport/protocol/far_events.h"

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/small_file.h"
 #include "postgres/page_checksum.h"
 #include "postgres/relation_path.h"
 
@@ -18,12 +19,7 @@ namespace {
 // Shorter, or empty, if the file has shrunk or is gone.
 base::Buffer read_again(const std::string& path, base::Extent range) {
   std::this_thread::sleep_for(std::chrono::milliseconds(10));
-  base::Buffer bytes;
-  const auto file = base::try_open_at(AT_FDCWD, path.c_str(), O_RDONLY | O_NONBLOCK);
-  if (!file && errno != ENOENT) base::throw_file_error("open", path);
-  if (file)
-    bytes.truncate(base::read_at(file.get(), bytes.extend(range.length), range.offset, path));
-  return bytes;
+  return base::read_if_there(AT_FDCWD, path, range);
 }
 
 }  // namespace

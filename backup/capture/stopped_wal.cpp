@@ -11,18 +11,6 @@
 #include "postgres/wal_scanner.h"
 
 namespace barge::backup {
-namespace {
-
-// Empty if it is missing.
-base::Buffer read_front(int directory, const std::string& path, std::size_t most_bytes) {
-  base::Buffer bytes;
-  const auto file = base::try_open_at(directory, path.c_str(), O_RDONLY | O_NONBLOCK);
-  if (!file && errno != ENOENT) base::throw_file_error("open", path);
-  if (file) bytes.truncate(base::read_at(file.get(), bytes.extend(most_bytes), 0, path));
-  return bytes;
-}
-
-}  // namespace
 
 void find_stopped_wal(const postgres::ControlFile& control, ClusterRecord& record) {
   const postgres::SegmentSize size(control.wal_segment_bytes);
@@ -37,7 +25,9 @@ void find_stopped_wal(const postgres::ControlFile& control, ClusterRecord& recor
   postgres::WalScanner scanner;
   for (auto start = size.start_of(record.start);; start = start + size.bytes()) {
     const auto name = size.name_of({history.at(start + size.bytes() - 1).timeline, start});
-    if (!scanner.scan(start, read_front(AT_FDCWD, directory + name, size.bytes()).bytes())) break;
+    if (!scanner.scan(start,
+                      base::read_if_there(AT_FDCWD, directory + name, {0, size.bytes()}).bytes()))
+      break;
   }
   record.stop = scanner.valid_end();
   if (record.stop > control.checkpoint && record.stop >= control.min_recovery_point) return;
@@ -52,7 +42,8 @@ bool WithoutSpareSegments::admits(const archive::Found& found) {
   if (found.type != DT_REG) return found.type == DT_DIR;
   const auto segment = size_.parse_name(found.name);
   if (!segment) return true;
-  const auto front = read_front(found.directory->get(), found.name, postgres::segment_header_bytes);
+  const auto front =
+      base::read_if_there(found.directory->get(), found.name, {0, postgres::segment_header_bytes});
   const auto header = postgres::read_segment_header(front.bytes());
   return header && header->start == segment->start;
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "archive/snapshot/verification.h"
+#include "backup/restore/plan.h"
 
 namespace barge::backup {
 namespace {
@@ -89,7 +90,13 @@ RestoreResult drill(const archive::Repository& repository, const archive::Reposi
     rehearse(repository, options, context, result);
   } catch (const std::exception& exception) {
     const auto error = base::as_error(exception);
-    if (error.kind() != ErrorKind::cancelled && error.kind() != ErrorKind::usage)
+    // The newest commit must be within reach. Any other target may be a mistake.
+    const auto& target = options.scratch.target;
+    const bool is_stranded =
+        dynamic_cast<const Stranded*>(&exception) != nullptr && target.backup.empty() &&
+        !target.timeline &&
+        (target.kind == Target::Kind::none || target.kind == Target::Kind::latest);
+    if (error.kind() != ErrorKind::cancelled && (error.kind() != ErrorKind::usage || is_stranded))
       record(for_result, {started, result.backup, error.what()}, error.kind() == ErrorKind::damaged,
              context);
     throw;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <fstream>
 
 #include "archive/repository/journal.h"
 #include "backup/cluster_record.h"
@@ -167,8 +168,8 @@ void ScratchServer::fail(const std::string& problem) const {
 
 // The server was told to pass over missing pages, for the sake of the databases that are left out.
 void ScratchServer::check_pages() const {
-  const auto text = log();
-  for (const auto line : base::split(text, '\n')) {
+  std::ifstream stream(scratch_.path() / "log");
+  for (std::string line; std::getline(stream, line);) {
     const auto is_about = [&](std::uint32_t oid) {
       return line.find(fmt::format("/{}/", oid)) != line.npos;
     };
@@ -176,6 +177,7 @@ void ScratchServer::check_pages() const {
         (std::ranges::any_of(only_databases_, is_about) || line.find(" global/") != line.npos))
       base::throw_damaged(fmt::format("the WAL needs a page that the backup lacks: {}", line));
   }
+  if (!stream.eof()) base::throw_file_error("read", (scratch_.path() / "log").native());
 }
 
 // They had not committed at the target, and nobody would release their locks.

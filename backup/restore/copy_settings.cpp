@@ -154,7 +154,7 @@ void isolate(Overrides& settings, const fs::path& directory, const Recovery& rec
   settings.keep_inside("external_pid_file", directory / "external.pid");
   settings.keep_inside("log_directory", "log");
   settings.keep_inside("stats_temp_directory", "pg_stat_tmp");
-  if (!recovery.copy_mark.empty()) settings.set(walstream::copy_mark_setting, recovery.copy_mark);
+  settings.set(walstream::copy_mark_setting, recovery.copy_mark);
 }
 
 // The server takes this one only from postgresql.conf.
@@ -193,6 +193,12 @@ void check_settings(const RestoreOptions& options) {
   postgres::format_setting("primary_conninfo", options.primary);
   if (!options.slot.empty()) (void)postgres::SlotName(options.slot);
   postgres::format_setting("data_directory", options.directory);
+}
+
+void refuse_offline_pause(const RestoreOptions& options) {
+  if (!options.pauses) return;
+  throw base::Error(ErrorKind::usage, "recovery from this offline backup cannot pause",
+                    "leave out --action pause");
 }
 
 void write_settings(const Site& site, const RestoreOptions& options, const Recovery& recovery,

@@ -32,6 +32,9 @@ std::string make_restore_command(const std::vector<std::string>& arguments);
 // Throws `usage` for what `write_settings` would refuse.
 void check_settings(const RestoreOptions& options);
 
+// Throws `usage` if a pause is asked for. It is for an offline backup that can take no target.
+void refuse_offline_pause(const RestoreOptions& options);
+
 // Makes the copy recover, and keeps it from touching what its source uses. The settings go to the
 // end of postgresql.auto.conf, which a server reads wherever its configuration is. `was_kept` says
 // that this file was there before the restore.

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <regex>
+
 #include "base/error.h"
 #include "base/path_text.h"
 #include "base/small_file.h"
@@ -12,7 +14,13 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view aside_prefix = "barge-set-aside-";
+// A pg_wal that is a link may lead to a disk that has other things on it.
+bool is_the_servers(const std::string& name) {
+  static const std::regex pattern(
+      R"([0-9A-F]{24}(\..*)?|[0-9A-F]{8}\.history|xlogtemp\.\d+|RECOVERY(XLOG|HISTORY)|)"
+      R"([0-9A-F]{40}\.summary|archive_status)");
+  return std::regex_match(name, pattern);
+}
 
 bool is_only_copy(const fs::path& path, const Catalog& catalog) {
   const std::string name = path.filename();
@@ -22,7 +30,7 @@ bool is_only_copy(const fs::path& path, const Catalog& catalog) {
   }
   const auto size = catalog.wal().segment_size();
   const auto id = size.parse_name(name.substr(0, 24));
-  if (!id || !fs::is_regular_file(path)) return false;
+  if (!id || name.ends_with(".summary") || !fs::is_regular_file(path)) return false;
   const auto bytes = base::read_start_of_file(path, size.bytes());
   const auto summary = walstream::summarise(id->start, bytes.bytes());
   if (summary.valid_bytes == 0) return false;
@@ -67,14 +75,15 @@ std::set<std::string> find_configuration(const Site& site) {
 
 void clear_wal(const Site& site, const Catalog& catalog, const archive::Context& context) {
   if (!fs::exists(site.wal_directory())) return;
-  const auto aside =
-      site.wal_directory() / fmt::format("{}{}", aside_prefix, base::format_utc(base::now()));
-  const std::vector<fs::path> paths(fs::directory_iterator(site.wal_directory()), {});
+  const auto aside = site.wal_directory() / ("barge-set-aside-" + base::format_utc(base::now()));
+  std::vector<fs::path> paths(fs::directory_iterator(site.wal_directory()), {});
+  if (const auto summaries = site.wal_directory() / "summaries"; fs::exists(summaries))
+    paths.insert(paths.end(), fs::directory_iterator(summaries), {});
   std::size_t count = 0;
   for (const auto& path : paths) {
     context.cancellation.check();
     const std::string name = path.filename();
-    if (name.starts_with(aside_prefix) || name == "lost+found") continue;
+    if (!is_the_servers(name)) continue;
     if (!is_only_copy(path, catalog)) {
       fs::remove_all(path);
       continue;

@@ -76,10 +76,9 @@ class Planner {
                         "'barge verify' tells how, and --backup tries one all the same");
     }
     if (oldest == nullptr) {
-      throw base::Error(
-          ErrorKind::usage,
-          fmt::format("no backup leads to timeline {}", number_of(aim_.line.timeline())),
-          "it has forked before they ended: name another with --timeline");
+      throw Stranded(ErrorKind::usage,
+                     fmt::format("no backup leads to timeline {}", number_of(aim_.line.timeline())),
+                     "it has forked before they ended: name another with --timeline");
     }
     throw base::Error(
         ErrorKind::usage,
@@ -150,10 +149,10 @@ class Planner {
     const auto known_end = std::max(plan_.wal.archive_end(), catalog_.known_end(aim_.line));
     if (held_end >= known_end) return;
     if (catalog_.skip_expired(aim_.line, held_end) > held_end) {
-      throw base::Error(ErrorKind::usage,
-                        fmt::format("cannot recover to {}: the WAL after the backup {} has expired",
-                                    describe(target_), backup_.backup.id),
-                        hint_at_reach());
+      throw Stranded(ErrorKind::usage,
+                     fmt::format("cannot recover to {}: the WAL after the backup {} has expired",
+                                 describe(target_), backup_.backup.id),
+                     hint_at_reach());
     }
     throw base::Error(
         ErrorKind::damaged,
@@ -170,7 +169,7 @@ class Planner {
 
   void warn_of_unseen_spools() const {
     for (const auto& receiver : catalog_.wal().unseen_spools()) {
-      if (receiver.caught_up && is_too_late(*receiver.caught_up)) continue;
+      if (const auto time = receiver.complete_until(); time && is_too_late(*time)) continue;
       const auto [message, hint] = walstream::describe_unseen_spool(receiver);
       context_.events.warn(message, hint);
     }
@@ -188,7 +187,7 @@ class Planner {
   // Whether the line had no more commits by then. One that another has replaced gets no more.
   bool is_past(base::Time time) const {
     return std::ranges::any_of(catalog_.wal().receivers(), [&](const auto& receiver) {
-      return receiver.caught_up >= time && receiver.timeline >= aim_.line.timeline();
+      return receiver.complete_until() >= time && receiver.timeline >= aim_.line.timeline();
     });
   }
 
@@ -225,8 +224,11 @@ std::uint64_t Plan::segment_count() const {
 }
 
 Plan make_plan(const Catalog& catalog, const archive::Journal& journal, const Target& target,
-               const archive::Context& context) {
-  return Planner(catalog, target, find_named(catalog, journal, target), context).make();
+               const archive::Context& context,
+               const std::function<void(const std::string&)>& on_choice) {
+  Planner planner(catalog, target, find_named(catalog, journal, target), context);
+  on_choice(planner.backup().backup.id);
+  return std::move(planner).make();
 }
 
 std::string choose_backup(const Catalog& catalog, const archive::Journal& journal,

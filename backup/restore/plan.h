@@ -25,10 +25,17 @@ struct Plan {
   std::uint64_t segment_count() const;
 };
 
-// Reads and checks all the WAL that the plan needs. Throws `usage` for a target that cannot be
-// reached, and `damaged` if a gap or damage is the reason.
+// No backup leads to the target, through the WAL that is still kept.
+struct Stranded : base::Error {
+  using Error::Error;
+};
+
+// Reads and checks all the WAL that the plan needs, after it has told `on_choice` the backup's id.
+// Throws `usage` for a target that cannot be reached, and `damaged` if a gap or damage is the
+// reason.
 Plan make_plan(const Catalog& catalog, const archive::Journal& journal, const Target& target,
-               const archive::Context& context);
+               const archive::Context& context,
+               const std::function<void(const std::string&)>& on_choice);
 
 // The id of the backup that such a plan starts from.
 std::string choose_backup(const Catalog& catalog, const archive::Journal& journal,

@@ -1,4 +1,4 @@
-#include "archive/tree/worker_pool.h"
+#include "archive/tree/jobs.h"
 #include "backup/restore/restore.h"
 #include "transport/protocol/far_events.h"
 #include "transport/store/remote_store.h"
@@ -16,7 +16,7 @@ constexpr const char* method = "cluster.restore";
 // Adding is enough for the restore's pin.
 RestoreResult restore_on(const transport::Host& host, const transport::RemoteOptions& remote,
                          const archive::Repository& repository, const RestoreOptions& options,
-                         const archive::Context& context) {
+                         unsigned jobs, bool verbose, const archive::Context& context) {
   transport::Handlers handlers;
   transport::serve_stores(
       handlers, [&](const auto&, const auto&) { return repository.shared_store(); },
@@ -26,8 +26,9 @@ RestoreResult restore_on(const transport::Host& host, const transport::RemoteOpt
   auto arguments = options.to_message();
   arguments.add("location", repository.location())
       .add("key", key_to_field(repository.key()))
-      .add_number("rate", context.most_bytes_per_second);
-  if (context.jobs != archive::default_jobs()) arguments.add_number("jobs", context.jobs);
+      .add_number("rate", context.most_bytes_per_second)
+      .add_number("jobs", jobs)
+      .add_number("verbose", verbose);
   return RestoreResult::from(connection
                                  .call(method, arguments, context.cancellation,
                                        transport::receive_events(context.events, connection.peer()))
@@ -49,7 +50,7 @@ void serve_restores(transport::Handlers& handlers, const transport::Sandbox& san
     const archive::Repository repository(
         std::make_shared<transport::RemoteStore>([&] { return caller; }, "", never),
         arguments.text("location"), archive::key_from_field(arguments.text("key")));
-    transport::EventSender events(request.call, false);
+    transport::EventSender events(request.call, arguments.is_set("verbose"));
     const auto jobs = std::min<std::uint64_t>(arguments.number("jobs"), archive::most_jobs);
     const auto result = restore(repository, RestoreOptions::from(arguments),
                                 {events, request.cancellation,

@@ -44,7 +44,7 @@ Recovery plan_recovery(const archive::Repository& repository, const Plan& plan,
   const auto& record = plan.backup.record;
   Recovery recovery{.last_record = plan.last_start,
                     .limits = plan.limits,
-                    .copy_mark = walstream::new_copy_mark(repository)};
+                    .copy_mark = walstream::new_copy_mark(repository.id())};
   recovery.limits.raise_to(control.limits);
   if (options.is_standby) {
     recovery.timeline = options.target.timeline;
@@ -60,10 +60,7 @@ Recovery plan_recovery(const archive::Repository& repository, const Plan& plan,
   if (record.kind == BackupKind::offline && !(control.is_shut_down() && plan.goes_past_backup())) {
     recovery.last_record.reset();
     recovery.is_needed = control.state != postgres::ClusterState::shut_down;
-    if (options.pauses) {
-      throw base::Error(ErrorKind::usage, "recovery from this offline backup cannot pause",
-                        "leave out --action pause");
-    }
+    refuse_offline_pause(options);
   }
   return recovery;
 }
@@ -121,10 +118,11 @@ RestoreResult restore(const archive::Repository& repository, const RestoreOption
   Site::check_directory(options, repository.subject().value().system_identifier);
   auto target = options.target;
   if (options.is_standby) target.kind = Target::Kind::latest;
-  const auto plan = make_plan(catalog, journal, target, context);
-  const auto& [backup, record] = plan.backup;
   std::optional<archive::RestorePin> pin;
-  if (!options.dry_run) pin.emplace(journal, backup.id);
+  const auto plan = make_plan(catalog, journal, target, context, [&](const std::string& id) {
+    if (!options.dry_run) pin.emplace(journal, id);
+  });
+  const auto& [backup, record] = plan.backup;
 
   check_objects(repository, plan);
   const auto control = read_control(repository, plan);
@@ -150,7 +148,7 @@ RestoreResult restore(const archive::Repository& repository, const RestoreOption
                  kept.contains("postgresql.auto.conf"), context.events);
   context.cancellation.check();
   site.complete(base::as_bytes(control.content));
-  if (!copies_wal) pin->let_lapse();
+  if (!copies_wal) pin.value().let_lapse();
   result.start_command = start_command(site.directory(), record.major_version);
   return result;
 }

@@ -15,10 +15,11 @@ namespace barge::backup {
 RestoreResult restore(const archive::Repository& repository, const RestoreOptions& options,
                       const archive::Context& context);
 
-// The same, run on `host`, which gets the repository's store and its key.
+// The same, run on `host`, which gets the repository's store and its key. Zero `jobs` are what
+// suits that host.
 RestoreResult restore_on(const transport::Host& host, const transport::RemoteOptions& remote,
                          const archive::Repository& repository, const RestoreOptions& options,
-                         const archive::Context& context);
+                         unsigned jobs, bool verbose, const archive::Context& context);
 void serve_restores(transport::Handlers& handlers, const transport::Sandbox& sandbox,
                     transport::Access access);
 

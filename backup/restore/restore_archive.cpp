@@ -4,6 +4,7 @@
 #include <list>
 
 #include "archive/tree/tree_writer.h"
+#include "backup/bad_pages.h"
 #include "backup/restore/copy_settings.h"
 #include "backup/restore/rerooting.h"
 #include "backup/restore/restore.h"
@@ -13,6 +14,7 @@
 #include "postgres/relation_path.h"
 #include "postgres/versions.h"
 #include "postgres/wal_scanner.h"
+#include "walstream/segments/copy_mark.h"
 
 namespace barge::backup {
 namespace {
@@ -73,6 +75,8 @@ class Router : public archive::BatchSink {
     if (piece.entry->path.text() != record_path || !piece.last) throw_no_backup();
     record_ = ClusterRecord::from(archive::Record::decode(piece.data));
     postgres::require_version(record_.major_version, "the backed-up cluster");
+    if (record_.kind == BackupKind::offline) refuse_offline_pause(options_);
+    warn_of_bad_pages(record_, context_.events);
     site_.emplace(options_, record_).begin();
     archive::WriteOptions write{.directory = site_->directory(), .ignore_owners = ::geteuid() != 0};
     data_.emplace(write, context_);
@@ -146,7 +150,7 @@ RestoreResult restore_archive(const std::function<void(archive::BatchSink&)>& re
 
   RestoreResult result{site.directory()};
   site.tablespaces().place_created(survey_wal(site, record, result), true);
-  Recovery recovery{.limits = control->limits};
+  Recovery recovery{.limits = control->limits, .copy_mark = walstream::new_copy_mark("archive")};
   if (result.timeline != record.start_timeline) recovery.timeline = result.timeline;
   if (record.kind != BackupKind::offline) recovery.last_record = result.last_record;
   recovery.is_needed = options.is_standby || control->state != postgres::ClusterState::shut_down;

@@ -88,7 +88,6 @@ bool is_left_out(const archive::Entry& entry, const RestoreOptions& options) {
 
 void copy_sections(const archive::Repository& repository, const Plan& plan, Site& site,
                    std::set<std::string> kept, const archive::Context& context) {
-  const archive::TreeSender sender({}, {}, guard_clusters, context);
   const auto send = [&](const std::vector<std::string>& sections, const fs::path& directory,
                         Filter filter, archive::CopyOptions options) {
     archive::SnapshotReader reader(repository, plan.wal.snapshot(), sections);
@@ -96,7 +95,7 @@ void copy_sections(const archive::Repository& repository, const Plan& plan, Site
     FilteredSource source(reader, std::move(filter));
     options.overwrite = !options.delta;
     options.ignore_owners = ::geteuid() != 0;
-    sender.send(source, directory, options);
+    archive::copy_batches(source, directory, options, guard_clusters, context);
   };
   const archive::CopyOptions compared{.delta = site.is_used(), .remove_extra = site.is_used()};
 

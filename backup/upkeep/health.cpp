@@ -88,7 +88,8 @@ void judge_wal(Findings& findings, const Status& status, const HealthLimits& lim
   if (const auto caught_up = status.caught_up()) {
     findings.push_back(
         {critical_past(now - *caught_up, limits.wal_age),
-         "the receiver was last caught up " + format_age(now - *caught_up) + " ago"});
+         fmt::format("the receiver was last caught up {} ago{}", format_age(now - *caught_up),
+                     receiver.is_from_standby ? ", with a standby that may itself lag" : "")});
   } else {
     findings.push_back(
         {std::max(Severity::warning, critical_past(now - receiver.time, limits.wal_age)),
@@ -165,7 +166,8 @@ std::vector<Finding> judge_server(const postgres::ConnectParameters& server,
   if (!expects_pushes || failed.empty()) return {};
   return {{Severity::critical, "the server's archive_command fails for " + failed.front().front()}};
 } catch (const base::Error& error) {
-  if (error.kind() != base::ErrorKind::unreachable) throw;
+  if (error.kind() != base::ErrorKind::unreachable && error.kind() != base::ErrorKind::failed)
+    throw;
   return {{Severity::critical, error.what()}};
 }
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "archive/tree/make_ahead.h"
-#include "base/error.h"
+#include "base/damage.h"
 
 namespace barge::backup {
 namespace {
@@ -38,17 +38,34 @@ std::vector<walstream::Gap> gaps_on(const Catalog& catalog, const postgres::Time
   return gaps;
 }
 
-// Empty if it is whole.
-std::string problem_of(const Catalog& catalog, const walstream::HeldSegment& held,
-                       bool reads_content) try {
+// One scanner passes over all, so that the records that lie across two segments are checked too.
+void check_segments(const Catalog& catalog, Timeline timeline, bool reads_content,
+                    const archive::Context& context, std::vector<archive::DamagedObject>& faults) {
   const auto size = catalog.wal().segment_size();
-  if (held.is_contradicted) walstream::throw_contradiction(size.name_of(held.id));
-  if (const auto bytes = reads_content ? catalog.wal().read(held.id) : std::nullopt)
-    walstream::check_segment(held.id, bytes->bytes(), size);
-  return "";
-} catch (const base::Error& error) {
-  if (error.kind() != base::ErrorKind::damaged) throw;
-  return error.what();
+  const auto segments = catalog.wal().list_from({timeline, {}});
+  std::vector<std::optional<std::string>> problems(segments.size());
+  const auto read = [&](std::uint64_t index) {
+    const auto& held = segments[index];
+    std::optional<base::Buffer> bytes;
+    problems[index] = base::damage_in([&] {
+      if (held.is_contradicted) walstream::throw_contradiction(size.name_of(held.id));
+      if (reads_content) bytes = catalog.wal().read(held.id);
+    });
+    return std::move(bytes).value_or(base::Buffer());
+  };
+  postgres::WalScanner scanner;
+  const auto check = [&](std::uint64_t index, const base::Buffer& bytes) {
+    const auto& held = segments[index];
+    auto& problem = problems[index];
+    if (!bytes.empty())
+      problem =
+          base::damage_in([&] { walstream::check_segment(scanner, held.id, bytes.bytes(), size); });
+    if (problem)
+      faults.push_back(
+          {size.name_of(held.id), *problem, backups_before(catalog, timeline, held.end())});
+    return true;
+  };
+  archive::make_ahead(segments.size(), size.bytes(), context, read, check);
 }
 
 }  // namespace
@@ -56,8 +73,7 @@ std::string problem_of(const Catalog& catalog, const walstream::HeldSegment& hel
 std::vector<WalGap> find_gaps(const Catalog& catalog) {
   const auto recorded = walstream::read_gaps(catalog.repository());
   std::map<std::pair<Lsn, Timeline>, WalGap> found;
-  for (const auto timeline : catalog.timelines()) {
-    const auto line = catalog.history(timeline);
+  for (const auto& line : catalog.lines()) {
     for (const auto& gap : gaps_on(catalog, line)) {
       const auto covers = [&](const walstream::Gap& other) {
         return other.timeline == gap.timeline && other.begin <= gap.begin && other.end >= gap.end;
@@ -93,7 +109,6 @@ std::vector<archive::DamagedObject> check_gaps(const Catalog& catalog) {
 
 std::vector<archive::DamagedObject> check_wal(const Catalog& catalog, bool reads_content,
                                               const archive::Context& context) {
-  const auto size = catalog.wal().segment_size();
   std::vector<archive::DamagedObject> faults;
   for (const auto& [name, problem] : catalog.wal().damage()) faults.push_back({name, problem});
   for (const auto timeline : catalog.timelines()) {
@@ -102,21 +117,7 @@ std::vector<archive::DamagedObject> check_wal(const Catalog& catalog, bool reads
       const auto name = postgres::history_name(timeline);
       if (!catalog.wal().damage().contains(name)) faults.push_back({name, name + " is missing"});
     }
-    const auto segments = catalog.wal().list_from({timeline, {}});
-    const auto check = [&](std::uint64_t index) {
-      base::Buffer problem;
-      problem.append(problem_of(catalog, segments[index], reads_content));
-      return problem;
-    };
-    archive::make_ahead(
-        segments.size(), size.bytes(), context, check, [&](auto index, const auto& problem) {
-          const auto& held = segments[index];
-          if (!problem.empty()) {
-            faults.push_back({size.name_of(held.id), std::string(base::as_text(problem.bytes())),
-                              backups_before(catalog, timeline, held.end())});
-          }
-          return true;
-        });
+    check_segments(catalog, timeline, reads_content, context, faults);
   }
   return faults;
 }

@@ -54,7 +54,7 @@ base::Time find_reach(const Catalog& catalog, const TimelineHistory& line, Run r
   for (const auto& receiver : catalog.wal().receivers()) {
     if (is_last && receiver.timeline == line.timeline() &&
         run.back().end() >= catalog.known_end(line))
-      reach = std::max(reach, receiver.caught_up);
+      reach = std::max(reach, receiver.complete_until());
   }
   return reach.value_or(base::Time());
 }

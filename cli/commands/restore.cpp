@@ -103,6 +103,7 @@ backup::RestoreResult run(RestoreRequest& request, const transport::Location& de
   if (!destination.host) return backup::restore(repository, options, invocation.context());
   repository.require_content_key();
   return backup::restore_on(*destination.host, invocation.options.remote, repository, options,
+                            invocation.options.jobs, invocation.options.verbose,
                             invocation.context());
 }
 

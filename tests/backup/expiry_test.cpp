@@ -55,7 +55,7 @@ struct Series : TestRepository {
     EXPECT_TRUE(Stock(repository, journal).garbage({}, cancellation).empty());
     EXPECT_EQ(archive::list_snapshots(repository).size(), journal.backups().size());
     EXPECT_TRUE(journal.state().unswept.empty());
-    EXPECT_TRUE(journal.check().empty());
+    EXPECT_TRUE(journal.check(Job().context).empty());
   }
 
   unsigned seed = 0;

@@ -242,7 +242,7 @@ class ClusterYear : Year {
     const Catalog catalog(repository, journal, cancellation);
     const auto plan = [&](const Target& target) {
       Job job;
-      return make_plan(catalog, journal, target, job.context);
+      return make_plan(catalog, journal, target, job.context, [](const auto&) {});
     };
     for (const auto& [backup, hash] : made_) {
       if (journal.state().find(backup.id) == nullptr) continue;

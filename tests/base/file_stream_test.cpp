@@ -29,6 +29,18 @@ TEST(FileOutput, ReplacesAFileOnlyWhenCommitted) {
   EXPECT_EQ(fs::status(scratch / "out").permissions(), fs::perms(0600));
 }
 
+TEST(FileOutput, KnowsItsOwnLinkWhenThatIsAskedForTwice) {
+  const Scratch scratch;
+  const Cancellation cancellation;
+  const auto open = [&] {
+    return FileOutput(open_file(scratch.path(), O_RDONLY), "out", "out", cancellation);
+  };
+  auto output = open();
+  EXPECT_TRUE(output.commit_if_absent());
+  EXPECT_TRUE(output.commit_if_absent());
+  EXPECT_FALSE(open().commit_if_absent());
+}
+
 TEST(FileOutput, WritesWhereASymlinkPoints) {
   const Scratch scratch;
   const Cancellation cancellation;

@@ -55,8 +55,8 @@ TEST_F(TimeText, AmbiguousTimeIsRefusedWithTheReason) {
 }
 
 TEST_F(TimeText, NonsenseIsRefused) {
-  for (const auto* text :
-       {"", "soon", "yesterdayy", "01/03/2026 14:05", "1405", "1772370300", "2026-03-01 14"})
+  for (const auto* text : {"", "soon", "yesterdayy", "01/03/2026 14:05", "1405", "1772370300",
+                           "2026-03-01 14", "2026-12", "202612", "2026-111"})
     EXPECT_THAT(refusal(text), HasSubstr("is not a time")) << text;
   for (const auto* text : {"2026-02-30", "2026-13-01", "2026-03-01 24:05", "2026-03-01 14:60"})
     EXPECT_THAT(refusal(text), HasSubstr("not in the calendar")) << text;

@@ -197,8 +197,8 @@ def test_directory_of_another_copy_is_refused(primary, fleet):
 
 
 def test_restored_copy_needs_adopting_once(primary, repository):
-    identity = json.loads(shell("barge init --repo repo --json").stdout)["repository_id"]
-    primary.configure(**{"barge.restored_from": f"{identity}:1"})
+    back_up(primary)
+    primary.configure(**{"barge.restored_from": "another repository:1"})
     assert "--adopt" in failure(command(primary), 2)
     primary.stop()
     assert "--adopt" in failure("barge backup --repo repo -D primary", 2)

@@ -129,6 +129,34 @@ def test_each_branch_restores_as_the_backups_expire_in_turn(fleet, primary, repo
         assert restored_marks(fleet, repository, f"--backup {backup}") == expected[backup]
 
 
+def test_backup_of_a_standby_that_lags_takes_no_better_ones_place(fleet, primary, repository,
+                                                                  receive):
+    standby = fleet.base_backup(primary, "standby").configure(wal_keep_size="1GB")
+    (standby.directory / "standby.signal").touch()
+    standby.start()
+    receive(primary.conninfo, repository).ready()
+    fill(primary, 3)
+    better = back_up(primary, repository, "--keep-last 1")
+    mark(primary, "last")
+    wait_for_flush(primary)
+    lagging = back_up(standby, repository, "--keep-last 1")
+    assert listed() == [better, lagging]
+    assert restored_marks(fleet, repository) == ["last"]
+
+    # Without the better one, nothing leads to the newest commit.
+    Path("repo/snapshots", better).unlink()
+    shell("barge verify -r repo", 4)
+    assert "has expired" in failure("barge drill -r repo", 2)
+    assert "has expired" in result_of("status -r repo")["drill"]["failure"]
+
+
+def test_what_killed_runs_have_left_without_a_name_goes_after_a_day():
+    shell("mkdir tree; echo x >tree/file; barge init -r repo; barge backup -r repo --files tree")
+    old, new = (f"repo/snapshots/.barge-partial-{digit * 16}" for digit in "01")
+    shell(f"touch -d '25 hours ago' {old}; touch {new}; barge verify -r repo; test -e {old}")
+    shell(f"barge expire -r repo --keep-last 1; test -e {new} -a ! -e {old}")
+
+
 def test_a_running_backup_locks_the_others_out_until_it_dies(ssh_server):
     """Case 14."""
     ids = series(2)

@@ -77,6 +77,8 @@ def test_256_descriptors_are_enough(jobs):
     shell(f"barge create -o plenty tree; sync; ulimit -n 256; barge create -j{jobs} -o scarce tree"
           f" && barge extract -j{jobs} -i scarce -C copy && cmp plenty scarce")
     assert_same_tree("tree", "copy/tree")
+    shell(f"echo y >tree/flat/7; ulimit -n 256; barge copy -j{jobs} --delta tree copy/tree")
+    assert_same_tree("tree", "copy/tree")
 
 
 def test_too_few_descriptors_for_a_deep_tree_is_one_message():

@@ -80,6 +80,17 @@ def test_an_idle_database_is_fine_and_a_dead_receiver_is_not(primary, repository
     wait_for_check("--max-wal-age 4s", "CRITICAL")
     assert "last caught up" in check("--max-wal-age 4s", 2)
     assert "no receiver is connected" in check(f"-d '{primary.conninfo}'", 2)
+    assert "nobody" in check(f"-d '{primary.conninfo} user=nobody'", 2)
+
+    def report():
+        return result_of("status -r repo")["receivers"][0]
+
+    before = report()
+    primary.stop()
+    receive(primary.conninfo, repository)
+    wait_until(lambda: report()["reported"] != before["reported"], "it has reported again")
+    assert report()["caught_up"] == before["caught_up"]
+    assert "last caught up" in check("--max-wal-age 4s", 2)
 
 
 def test_a_lost_slot_and_its_gap_are_critical_until_a_backup(primary, repository, receive):

@@ -13,7 +13,7 @@ from restoring import back_up, mark, marks, protect, restore, restored_marks
 from support import disks, postgres
 from support.instances import Clients
 from support.programs import hand_to, wait_until
-from support.receivers import wait_for_flush
+from support.receivers import make_repository, wait_for_flush
 
 pytestmark = pytest.mark.in_memory
 
@@ -52,6 +52,27 @@ def test_copy_cannot_poison_its_sources_archive(fleet, primary, repository, rece
     mark(primary, "real")
     back_up(primary, repository)
     assert restored_marks(fleet, repository) == ["common", "real"]
+
+
+def test_copy_from_an_archive_gets_only_into_a_repository_of_its_own(fleet, primary, repository,
+                                                                     receive):
+    back_up(primary, repository)
+    shell("barge export -r repo | barge restore -i - -D copy")
+    copy = fleet.at("copy").recover()
+    assert "--adopt" in failure(f"barge backup -r repo -d '{copy.conninfo}'", 2)
+    for name in ("backed-up-first", "received-first"):
+        own = make_repository(fleet.directory / name)
+        if name == "backed-up-first":
+            back_up(copy, own)
+        receive(copy.conninfo, own).ready().stop()
+        back_up(copy, own)
+
+
+def test_archive_of_a_stopped_cluster_cannot_pause(primary):
+    primary.stop()
+    shell("barge backup -D primary -o archive")
+    assert "cannot pause" in failure("barge restore -i archive -D copy --action pause", 2)
+    assert not Path("copy").exists()
 
 
 def test_cron_is_taken_out_and_settings_stay_data(primary, repository, scratch):
@@ -138,11 +159,14 @@ def test_delta_keeps_configuration_and_sets_wal_aside(fleet, primary, repository
     shell("""mkdir 'primary/c[o]nf'; echo "work_mem = 6MB" > 'primary/c[o]nf/a.conf'
              echo "include_dir = 'c[o]nf'" >> primary/postgresql.conf
              mv primary/pg_wal wal; ln -s ../wal primary/pg_wal
+             mkdir -p wal/{summaries,other}; touch wal/{summaries,other}/kept
+             touch wal/summaries/$(printf %040d 1).summary
              printf x | dd of=primary/global/1262 bs=1 seek=5000 conv=notrunc""")
     unchanged = (primary.directory / "base/1/1259").stat().st_ino
 
     assert "set aside" in shell(f"{command} --delta").stderr
     assert not extra.exists() and (primary.directory / "base/1/1259").stat().st_ino == unchanged
+    assert shell("ls wal/summaries/* wal/other/*").stdout == "wal/other/kept\nwal/summaries/kept\n"
     assert segment in [path.name for path in Path("wal").glob("barge-set-aside-*/*")]
     assert (marks(primary.recover()), primary.value("SHOW work_mem")) == (["a"], "6MB")
     primary.amcheck()

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from archiving import fill, stored_objects, stored_segments, switch
-from driving import failure, shell
+from driving import failure, result_of, shell
 from restoring import (back_up, clock, mark, marks, promote_in_place, protect, restore,
                        restored_marks)
 from support import loads
@@ -281,6 +281,26 @@ def test_backup_of_a_lagging_standby_vouches_for_no_time(fleet, primary, reposit
     back_up(primary, repository)
     back_up(standby, repository)
     assert restored_marks(fleet, repository) == ["a"]
+
+
+def test_receiver_on_a_standby_that_is_cut_off_vouches_for_no_time(fleet, primary, repository,
+                                                                   receive):
+    standby = fleet.base_backup(primary, "standby", "-R").start()
+    receive(standby.conninfo, repository, "--upload-every", "200ms").ready()
+    back_up(primary, repository)
+    standby.sql("ALTER SYSTEM SET primary_conninfo = ''")
+    standby.sql("SELECT pg_reload_conf()")
+    standby.wait_until("count(*) = 0 FROM pg_stat_wal_receiver")
+    mark(primary, "unseen")
+    time = clock(primary)
+
+    def has_reported_since():
+        caught_up = result_of("status -r repo")["receivers"][0].get("caught_up", "2001-01-01")
+        return primary.value(f"SELECT '{caught_up}'::timestamptz > '{time}'")
+
+    wait_until(has_reported_since, "the receiver has all that the standby had then", pause=0.2)
+    assert "not known to go" in failure(f"barge restore -r repo -D copy --time '{time}'", 2)
+    assert "standby that may itself lag" in shell("barge check -r repo").stdout
 
 
 def test_limits_that_the_source_raised_later_do_not_stall_recovery(fleet, primary, repository,

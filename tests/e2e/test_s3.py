@@ -127,6 +127,18 @@ def test_credentials_come_from_files_and_processes_and_are_renewed(s3_server, s3
     assert runs("lasting") == 2
 
 
+def test_failed_renewal_of_credentials_is_tried_again(s3_server, repo, monkeypatch):
+    monkeypatch.setenv("AWS_CONFIG_FILE", "config")
+    monkeypatch.delenv("AWS_ACCESS_KEY_ID")
+    write_tree({
+        "lapsed": json.dumps({"AccessKeyId": minio.KEY_ID, "SecretAccessKey": s3_server.secret,
+                              "Expiration": "2001-01-01T00:00:00Z"}).encode(),
+        "renew": b"echo >>runs && test $(wc -l <runs) != 3 && cat lapsed",
+        "config": b"[default]\ncredential_process = sh renew\n"})
+    shell(f"barge backup -r {repo} --files tree")
+    assert len(Path("runs").read_text()) > 3 and len(listed(repo)) == 1
+
+
 def test_each_mistake_is_named_and_shows_no_secret(s3_server, s3_proxy, bucket, repo):
     command = f"barge list --json -r {repo}"
     for line, code, words in [

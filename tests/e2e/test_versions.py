@@ -1,6 +1,7 @@
 """A cluster's whole life on each PostgreSQL. The options rotate, where crossing them takes days."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -91,6 +92,12 @@ def test_a_newer_version_is_refused_wherever_a_format_would_be_guessed(primary, 
     assert "upgrade barge" in failure(f"barge wal push -r repo {name}", 2)
     Path(name).write_bytes(b"no" + Path(name).read_bytes()[2:])
     assert "that this barge knows" in failure(f"barge wal push -r repo {name}", 4)
+
+    shell("barge export -r repo | zstd -d >archive")
+    Path("archive").write_bytes(re.sub(rb"(major_version.{4})1\d", rb"\g<1>19",
+                                       Path("archive").read_bytes(), count=1))
+    assert "upgrade barge" in failure("barge restore -i archive -D out", 2)
+    assert not Path("out").exists()
 
     primary.stop()
     (primary.directory / "PG_VERSION").write_text("19\n")

@@ -8,6 +8,7 @@ import pytest
 
 from archiving import fill, prepare_recovery, recover, stored_objects, switch
 from driving import failure, shell
+from restoring import back_up
 from support import postgres
 from support.programs import hand_to
 
@@ -97,3 +98,16 @@ def test_fault_in_mid_replay_stops_recovery(fleet, archived, repository, ssh_ser
     log = archived.log()
     assert "restored log file" in log and "exit code 200" in log and complaint in log
     assert "selected new timeline" not in log
+
+
+def test_verify_checks_a_record_that_lies_across_segments(primary, repository):
+    primary.configure(wal_keep_size="1GB")
+    back_up(primary, repository)
+    switch(primary)
+    first = primary.value("SELECT pg_walfile_name(pg_logical_emit_message(false, 'x', 'start'))")
+    primary.value("SELECT pg_logical_emit_message(false, 'x', repeat('x', 1500000))")
+    second = switch(primary)
+    shell(f"cp primary/pg_wal/{{{first},{second}}} .")
+    shell(f"printf y | dd of={second} bs=1 seek=1000 conv=notrunc")
+    shell(f"barge wal push -r repo {first} && barge wal push -r repo {second}")
+    assert f"{second} is damaged" in shell("barge verify -r repo", 4).stderr

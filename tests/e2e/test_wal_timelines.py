@@ -139,8 +139,7 @@ def test_wal_that_contradicts_the_archive_is_refused(fleet, primary, repository,
 
 def test_restored_copy_needs_adopting_once(primary, repository, receive):
     receive(primary.conninfo, repository).ready().stop()
-    identity = shell(f"sed -n s/^id=//p {repository}/barge-repository").stdout.strip()
-    primary.configure(**{"barge.restored_from": f"{identity}:0123"})
+    primary.configure(**{"barge.restored_from": "archive:0123"})
     assert "--adopt" in receive(primary.conninfo, repository).wait_for_exit(2)
     receive(primary.conninfo, repository, "--adopt").ready().stop()
     receive(primary.conninfo, repository).ready().stop()

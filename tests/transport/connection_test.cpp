@@ -28,6 +28,21 @@ TEST(Connection, AHandlerCanAskBack) {
   EXPECT_EQ(pair.client->call("ask", {}, cancellation)->result().text("text"), "hello server");
 }
 
+TEST(Connection, MoreCallsThanTheOtherEndTakesWaitTheirTurn) {
+  const ConnectedPair pair({{"slow", [](Request&) {
+                               std::this_thread::sleep_for(200ms);
+                               return Message();
+                             }}});
+  const base::Cancellation cancellation;
+  std::vector<std::future<Message>> results(200);
+  for (auto& result : results) {
+    result = std::async(std::launch::async,
+                        [&] { return pair.client->call("slow", {}, cancellation)->result(); });
+  }
+  for (auto& result : results) result.get();
+  EXPECT_FALSE(pair.client->is_lost());
+}
+
 TEST(Connection, AFarErrorKeepsItsKindAndHintAndNamesTheHost) {
   const ConnectedPair pair({{"fail", [](Request&) -> Message {
                                throw base::Error(base::ErrorKind::locked, "busy", "wait");

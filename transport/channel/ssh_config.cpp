@@ -2,17 +2,15 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 
 #include "base/accounts.h"
-#include "base/child_process.h"
 #include "base/environment.h"
-#include "base/file.h"
+#include "base/error.h"
+#include "base/program_run.h"
 #include "base/text.h"
 #include "transport/channel/openssh_channel.h"
 
@@ -23,32 +21,18 @@ std::string expand_home(const std::string& path) {
   return path.starts_with("~/") ? base::Accounts::home_directory() + path.substr(1) : path;
 }
 
-// Nothing if ssh is not installed. Its messages are mixed in, and match no key.
+// Nothing if ssh is not installed.
 std::optional<std::string> ask_ssh(const Host& host, const SshOptions& options,
-                                   const base::Cancellation& cancellation) {
-  const auto arguments = ssh_arguments(host, options, {"-G", "-T"});
-  auto [ours, theirs] = base::socket_pair();
-  std::optional<base::ChildProcess> ssh;
-  try {
-    ssh.emplace(arguments, base::open_file("/dev/null", O_RDONLY).get(), theirs.get(),
-                theirs.get());
-  } catch (const base::Error& error) {
-    if (error.code() != ENOENT && error.code() != EACCES) throw;
-    return std::nullopt;
-  }
-  theirs = {};
-  std::string text;
-  std::array<char, 4096> chunk{};
-  while (cancellation.wait_for_descriptor(ours.get(), POLLIN, options.timeout)) {
-    const auto count = ::read(ours.get(), chunk.data(), chunk.size());
-    if (count < 0) base::throw_system_error("read from ssh", errno);
-    if (count == 0) break;
-    text.append(chunk.data(), static_cast<std::size_t>(count));
-  }
-  if (ssh->wait(std::chrono::seconds(1)) == 0) return text;
+                                   const base::Cancellation& cancellation) try {
+  auto run = base::run_to_end(ssh_arguments(host, options, {"-G", "-T"}), "", cancellation,
+                              std::chrono::ceil<std::chrono::seconds>(options.timeout));
+  if (run.status == 0) return std::move(run.output);
   throw base::Error(base::ErrorKind::usage,
                     fmt::format("ssh cannot read its configuration for {}: {}", host.name,
-                                text.substr(0, text.find_first_of("\r\n"))));
+                                run.errors.substr(0, run.errors.find_first_of("\r\n"))));
+} catch (const base::Error& error) {
+  if (error.code() != ENOENT && error.code() != EACCES) throw;
+  return std::nullopt;
 }
 
 }  // namespace

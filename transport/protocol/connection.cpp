@@ -6,6 +6,8 @@ namespace barge::transport {
 namespace {
 
 constexpr std::size_t most_open_requests = 128;
+// The other end counts a request until its thread has ended, which is a little after the answer.
+constexpr std::size_t most_own_requests = most_open_requests / 2;
 
 }  // namespace
 
@@ -36,8 +38,8 @@ bool Connection::is_lost() const {
 
 base::Error Connection::wait_until_lost(const base::Cancellation& cancellation) {
   std::unique_lock lock(mutex_);
-  while (!lost_.wait_for(lock, std::chrono::milliseconds(250),
-                         [this] { return failure_.has_value(); })) {
+  while (!changed_.wait_for(lock, std::chrono::milliseconds(250),
+                            [this] { return failure_.has_value(); })) {
     cancellation.check();
   }
   return *failure_;
@@ -47,6 +49,10 @@ std::shared_ptr<Call> Connection::call(std::string_view method, Message argument
                                        const base::Cancellation& cancellation,
                                        Call::EventHandler on_event) {
   std::unique_lock lock(mutex_);
+  while (!changed_.wait_for(lock, std::chrono::milliseconds(250),
+                            [this] { return failure_ || calls_.size() < most_own_requests; })) {
+    cancellation.check();
+  }
   if (failure_) throw base::Error(*failure_);
   const auto id = std::exchange(next_id_, next_id_ + 2);
   const auto release = [this, id](Call* call) {
@@ -54,6 +60,7 @@ std::shared_ptr<Call> Connection::call(std::string_view method, Message argument
       const std::lock_guard released(mutex_);
       calls_.erase(id);
     }
+    changed_.notify_all();
     if (!call->is_answered()) send(FrameType::cancel, id, {});
     delete call;
   };
@@ -101,7 +108,7 @@ void Connection::read_frames() {
     for (const auto& [id, call] : calls_) call->fail(error);
   }
   closed_.request();
-  lost_.notify_all();
+  changed_.notify_all();
   for (auto& answer : answers_) {
     answer.cancellation.request();
     answer.call->fail(*failure_);

@@ -45,6 +45,7 @@ class Connection {
   bool is_lost() const;
 
   // Letting go of the call before its result cancels it. It must not outlive the connection.
+  // While many are open, this waits for one to end.
   std::shared_ptr<Call> call(std::string_view method, Message arguments,
                              const base::Cancellation& cancellation,
                              Call::EventHandler on_event = {});
@@ -76,7 +77,8 @@ class Connection {
   std::mutex write_mutex_;
 
   mutable std::mutex mutex_;
-  std::condition_variable lost_;
+  // A call has ended, or the link is lost.
+  std::condition_variable changed_;
   std::optional<base::Error> failure_;
   // The client's are odd, and the server's even.
   std::uint32_t next_id_;

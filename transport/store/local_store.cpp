@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/file_stream.h"
+#include "base/time.h"
 
 namespace barge::transport {
 namespace {
@@ -34,6 +35,17 @@ class LocalUpload : public Upload {
  private:
   base::FileOutput output_;
 };
+
+// Where files cannot be made without a name, as on NFS, a run that is killed leaves them behind.
+void remove_if_abandoned(int directory, const std::string& name) {
+  struct stat status{};
+  if (base::is_temporary_name(name) &&
+      ::fstatat(directory, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+      std::chrono::system_clock::from_time_t(status.st_mtime) <
+          base::now() - std::chrono::days(1)) {
+    ::unlinkat(directory, name.c_str(), S_ISDIR(status.st_mode) ? AT_REMOVEDIR : 0);
+  }
+}
 
 struct LocalLock : StoreLock {
   base::Descriptor file;
@@ -95,6 +107,7 @@ void LocalStore::list_directory(const std::string& directory, const std::string&
     for (fs::directory_iterator item(base::path_of_descriptor(opened.get()), error), end;
          item != end; item.increment(error)) {
       const auto name = directory + item->path().filename().native();
+      if (has_locked_) remove_if_abandoned(opened.get(), item->path().filename());
       if (!ObjectName::is_valid(name) || !name.starts_with(prefix)) continue;
       // At the top of a disk, and only root may look into it.
       if (name == "lost+found") continue;
@@ -134,6 +147,9 @@ std::unique_ptr<StoreLock> LocalStore::lock(const std::string& holder) {
   const std::string path = path_of(lock_name);
   auto lock = std::make_unique<LocalLock>();
   const auto directory = sandbox_.open_directory(path_);
+  // So it has its owner before its name. One that a crash left to root would keep the owner out.
+  if (::geteuid() == 0 && !base::identity_at(directory.get(), lock_name))
+    LocalUpload(sandbox_.open_directory(path_), path, cancellation_).commit();
   lock->file = base::try_open_at(directory.get(), lock_name,
                                  O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK, 0600);
   const int file = lock->file.get();
@@ -155,6 +171,7 @@ std::unique_ptr<StoreLock> LocalStore::lock(const std::string& holder) {
   const auto name = holder.substr(0, text.size());
   [[maybe_unused]] const bool named =
       ::ftruncate(file, 0) == 0 && ::pwrite(file, name.data(), name.size(), 0) >= 0;
+  has_locked_ = true;
   return lock;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "base/cancellation.h"
 #include "transport/sandbox.h"
 #include "transport/store/store.h"
@@ -30,6 +32,8 @@ class LocalStore : public Store {
   std::string path_;
   const base::Cancellation& cancellation_;
   Sandbox sandbox_;
+  // Only a writer tidies up.
+  std::atomic<bool> has_locked_ = false;
 };
 
 }  // namespace barge::transport

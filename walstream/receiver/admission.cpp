@@ -93,20 +93,15 @@ void admit_server(Replication& server, SpoolClaim& claim, bool adopt,
                   const std::function<archive::Repository()>& open_repository) {
   const archive::Subject subject{server.identify().system_identifier,
                                  server.segment_size().bytes()};
-  if (!claim.identity()) {
-    const auto repository = open_repository();
-    refuse_for_good_if_usage([&] { repository.claim_for(subject); });
-    claim.dedicate(repository, subject);
-  }
-  check_cluster(server, subject, claim);
-
+  if (claim.identity()) check_cluster(server, subject, claim);
   const auto mark = copy_mark_of(server);
-  const auto adoption = adoption_name(mark, claim.identity().value().repository_id);
-  if (!adoption || claim.has(*adoption)) return;
+  if (claim.identity() && (mark.empty() || claim.has(adoption_name(mark)))) return;
+
   const auto repository = open_repository();
   claim.check_repository(repository);
-  refuse_for_good_if_usage([&] { admit_copy(repository, mark, adopt); });
-  claim.put(*adoption, mark);
+  refuse_for_good_if_usage([&] { admit_cluster(repository, subject, mark, adopt); });
+  if (!claim.identity()) claim.dedicate(repository, subject);
+  if (!mark.empty()) claim.put(adoption_name(mark), mark);
 }
 
 postgres::TimelineHistory collect_histories(Replication& server, Timeline timeline,

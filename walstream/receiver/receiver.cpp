@@ -136,6 +136,7 @@ class Receiver : StreamOwner {
     admit_server(server, claim_, options_.adopt, [&] { return open_repository(); });
     auto& intake = open_intake();
     for (std::optional<Timeline> ended; !cancellation_.requested();) {
+      is_server_standby_ = server.is_standby();
       const auto identity = server.identify();
       const auto& held = intake.spool.end();
       check_timeline(
@@ -194,6 +195,7 @@ class Receiver : StreamOwner {
 
   void on_caught_up(base::Time time) override {
     record_.caught_up = time;
+    record_.is_from_standby = is_server_standby_;
     if (std::exchange(has_caught_up_, true)) return;
     events_.note("caught up at " + intake_.value().spool.end().value().text());
     publish(false);
@@ -240,6 +242,8 @@ class Receiver : StreamOwner {
   Clock::time_point next_bulletin_;
   std::chrono::milliseconds pause_ = first_pause;
   bool has_lost_slot_ = false;
+  // A promotion ends the stream, after which this is asked again.
+  bool is_server_standby_ = false;
   // Ever.
   bool has_joined_ = false;
   // On this connection.

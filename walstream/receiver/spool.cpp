@@ -13,8 +13,7 @@ namespace {
 void warn_of_stray(const std::string& path, base::Events& events) {
   events.warn(
       fmt::format("{} holds WAL that nothing leads to, so it is not archived", base::quote(path)),
-      "a power cut leaves such WAL, which was never acknowledged; otherwise the "
-      "spool's disk has damaged its start or the segment before it");
+      stray_hint);
 }
 
 }  // namespace

@@ -23,10 +23,7 @@ void upload_spool(const SpoolPlace& place, const archive::Repository& repository
       directory, reader, [&](const auto& segment) { uploader.seal(archive, segment); }, events);
   spool.warn_of_strays();
 
-  ReceiverRecord record;
-  Damage outdated;
-  for (const auto& earlier : read_receiver_records(repository, outdated))
-    if (earlier.spool_id == identity.spool_id) record = earlier;
+  auto record = read_receiver_record(repository, identity.spool_id);
   record.time = base::now();
   record.is_streaming = false;
   uploader.publish(archive, {spool.end(), record, true});

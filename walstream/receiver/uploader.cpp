@@ -86,6 +86,12 @@ void Uploader::publish(const WalArchive& archive, Bulletin bulletin) {
   if (bulletin.end) store_open_segment(archive, *bulletin.end, bulletin.is_thorough);
   auto& record = bulletin.record;
   record.spool_id = claim_.identity().value().spool_id;
+  // A restart must not hide for how long the archive has been behind.
+  if (!record.caught_up) {
+    const auto earlier = read_receiver_record(archive.repository(), record.spool_id);
+    record.caught_up = earlier.caught_up;
+    record.is_from_standby = earlier.is_from_standby;
+  }
   record.host = base::host_name();
   if (!claim_.place().is_in_repository) record.spool_path = claim_.place().path;
   record.timeline = stored_end_.timeline;

@@ -5,21 +5,21 @@
 #include "archive/repository/repository.h"
 
 // A restored copy has its source's system identifier, and a newer timeline. The mark keeps it out
-// of the source's repository, where later restores would follow it.
+// of any repository that holds its source, where later restores would follow it.
 namespace barge::walstream {
 
 // The setting in which a copy carries it.
 inline constexpr const char* copy_mark_setting = "barge.restored_from";
 
-// Different for each call.
-std::string new_copy_mark(const archive::Repository& repository);
+// Different for each call. The `origin` is a repository's id or a word, and only for people.
+std::string new_copy_mark(const std::string& origin);
 
-// The name of the object that says that the copy was adopted. Nothing if `mark` is not from the
-// repository `repository_id`, and so no obstacle.
-std::optional<transport::ObjectName> adoption_name(const std::string& mark,
-                                                   const std::string& repository_id);
+// The name of the object that says that the copy was adopted.
+transport::ObjectName adoption_name(const std::string& mark);
 
-// Throws `usage` if `mark` is from this repository, unless it is adopted now or was before.
-void admit_copy(const archive::Repository& repository, const std::string& mark, bool adopt);
+// Claims the repository for a cluster, whose `mark` is empty unless it is a copy. Throws `usage`
+// for a copy, unless it is the first to use this repository, or is adopted now or was before.
+void admit_cluster(const archive::Repository& repository, const archive::Subject& subject,
+                   const std::string& mark, bool adopt);
 
 }  // namespace barge::walstream

@@ -40,6 +40,7 @@ ReceiverRecord decode(const archive::Record& fields) {
                         Lsn{fields.number("stored_end")}};
   if (fields.is_set("caught_up"))
     record.caught_up = base::time_from_number(fields.number("caught_up"));
+  record.is_from_standby = fields.is_set("standby");
   return record;
 }
 
@@ -55,7 +56,8 @@ archive::Record encode(const ReceiverRecord& record) {
       .add_number("synchronous", record.is_synchronous)
       .add_number("timeline", number_of(record.timeline))
       .add_number("stored_end", record.stored_end.value)
-      .add_number("caught_up", base::to_number(record.caught_up.value_or(base::Time())));
+      .add_number("caught_up", base::to_number(record.caught_up.value_or(base::Time())))
+      .add_number("standby", record.is_from_standby);
 }
 
 }  // namespace
@@ -99,6 +101,14 @@ std::vector<ReceiverRecord> read_receiver_records(const archive::Repository& rep
     }
     if (!has_missed_one || attempt == 10) return records;
   }
+}
+
+ReceiverRecord read_receiver_record(const archive::Repository& repository,
+                                    const std::string& spool_id) {
+  Damage ignored;
+  for (const auto& record : read_receiver_records(repository, ignored))
+    if (record.spool_id == spool_id) return record;
+  return {};
 }
 
 std::vector<ObjectName> outdated_receiver_records(const archive::Repository& repository,

@@ -23,9 +23,15 @@ struct ReceiverRecord {
   // The repository has the WAL up to here. The timeline is zero if it has none from this receiver.
   Timeline timeline{};
   Lsn stored_end;
-  // The repository has every transaction that had committed by then, on the server's clock.
+  // The repository has all that the server had by then, on its clock.
   std::optional<base::Time> caught_up;
+  // That server was a standby, which may lag by any time.
+  bool is_from_standby = false;
 
+  // The repository has every transaction that had committed by then.
+  std::optional<base::Time> complete_until() const {
+    return is_from_standby ? std::nullopt : caught_up;
+  }
   // Whether the spool can hold commits that the repository lacks.
   bool may_hold_more() const { return is_streaming && !spool_path.empty(); }
 };
@@ -34,7 +40,10 @@ void store_receiver_record(const archive::Repository& repository, const Receiver
 // The latest of each spool. One that is damaged is added to `damage` instead.
 std::vector<ReceiverRecord> read_receiver_records(const archive::Repository& repository,
                                                   Damage& damage);
-// All but those, and all of the spools with these ids.
+// The latest of this spool, or an empty one if there is none that can be read.
+ReceiverRecord read_receiver_record(const archive::Repository& repository,
+                                    const std::string& spool_id);
+// All but the latest of each spool, and all of the spools with these ids.
 std::vector<transport::ObjectName> outdated_receiver_records(
     const archive::Repository& repository, const std::vector<std::string>& retired_spools);
 

@@ -38,11 +38,17 @@ bool ends_a_switch(base::Bytes segment) {
 }
 
 void check_segment(SegmentId id, base::Bytes bytes, SegmentSize size) {
-  const auto valid_bytes = summarise(id.start, bytes).valid_bytes;
+  postgres::WalScanner scanner;
+  check_segment(scanner, id, bytes, size);
+}
+
+void check_segment(postgres::WalScanner& scanner, SegmentId id, base::Bytes bytes,
+                   SegmentSize size) {
+  const auto valid_bytes = summarise(scanner, id.start, bytes).valid_bytes;
   if (valid_bytes == bytes.size() || ends_a_switch(bytes)) return;
   throw base::Error(base::ErrorKind::damaged,
                     fmt::format("the WAL segment {} is damaged: its valid records end at {}",
-                                size.name_of(id), (id.start + valid_bytes).text()),
+                                size.name_of(id), scanner.valid_end().text()),
                     "restore to a point before that, or from a backup after it");
 }
 

@@ -45,6 +45,9 @@ bool ends_a_switch(base::Bytes segment);
 // Throws `damaged` unless a server would find valid WAL up to the end of `bytes`, the segment `id`
 // or its first part. It would take anything else for the end of all WAL.
 void check_segment(SegmentId id, base::Bytes bytes, SegmentSize size);
+// Also the record that it continues, if the scanner has seen the segment before.
+void check_segment(postgres::WalScanner& scanner, SegmentId id, base::Bytes bytes,
+                   SegmentSize size);
 
 // For a segment from a spool, which `scanner` has just seen. A crash may have left a recycled
 // file's old bytes where the server has zeros after a switch.

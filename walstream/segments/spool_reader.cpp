@@ -14,11 +14,11 @@ constexpr std::string_view closed_suffix = ".partial";
 
 // Whether a file that starts without its header has had one. A file that waits for its WAL starts
 // with zeros, or with the pages of an earlier segment.
-bool has_lost_header(const SpoolReader& reader, const SpoolFile& file) {
+bool has_lost_header(const SpoolReader& reader, const SpoolFile& file, bool is_version_known) {
   const auto front = reader.read_raw(file, postgres::second_header_reach_bytes);
   if (!front) return false;
   const auto bytes = front->bytes();
-  postgres::refuse_newer_wal(bytes, file.name(reader.segment_size()));
+  if (!is_version_known) postgres::refuse_newer_wal(bytes, file.name(reader.segment_size()));
   const auto header = bytes.first(std::min(bytes.size(), postgres::segment_header_bytes));
   bool was_written = !postgres::read_segment_header(header) &&
                      base::as_text(header).find_first_not_of('\0') != std::string_view::npos;
@@ -61,16 +61,28 @@ std::map<Timeline, std::vector<SpoolReader::Listed>> SpoolReader::list() const {
     return std::pair(listed.file.id, !listed.file.is_closed);
   });
   std::map<Timeline, std::vector<Listed>> timelines;
+  // The last segment of each that has a header.
+  std::map<Timeline, Lsn> last_starts;
   for (auto& listed : files) {
     const auto front = read_raw(listed.file, postgres::segment_header_bytes);
     if (!front) continue;
     listed.header = postgres::read_segment_header(front->bytes());
     if (listed.header && listed.header->start != listed.file.id.start) listed.header.reset();
     listed.is_stored = !listed.file.is_closed && stored.contains(listed.file.id);
-    listed.has_lost_header = !listed.header && has_lost_header(*this, listed.file);
-    // Their names say that they hold WAL.
-    if ((listed.is_stored || listed.file.is_closed) && !listed.header) listed.header.emplace();
+    if (listed.header) last_starts[listed.file.id.timeline] = listed.file.id.start;
     timelines[listed.file.id.timeline].push_back(listed);
+  }
+  for (auto& [timeline, of_timeline] : timelines) {
+    for (auto& listed : of_timeline) {
+      if (listed.header) continue;
+      listed.has_lost_header = has_lost_header(*this, listed.file, !last_starts.empty());
+      const bool was_flushed =
+          listed.has_lost_header && last_starts.contains(timeline) &&
+          size_.end_of(listed.file.id) + largest_unflushed_bytes + 2 * size_.bytes() <=
+              last_starts.at(timeline);
+      // Their names or their places say that they hold WAL.
+      if (listed.is_stored || listed.file.is_closed || was_flushed) listed.header.emplace();
+    }
   }
   return timelines;
 }

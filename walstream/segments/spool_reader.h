@@ -47,6 +47,10 @@ struct SpoolSurvey {
   std::map<Timeline, Lsn> plausible_ends;
 };
 
+inline constexpr const char* stray_hint =
+    "a power cut leaves such WAL, which was never acknowledged; otherwise the spool's disk has "
+    "damaged its start or the segment before it, and commits are lost";
+
 // Reads a spool, wherever it is, and also while its receiver runs.
 class SpoolReader {
  public:

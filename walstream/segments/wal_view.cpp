@@ -63,8 +63,7 @@ void WalView::warn_of_doubts(base::Events& events) const {
     for (const auto id : spool.survey.strays) {
       events.warn(
           fmt::format("a spool has WAL in {} that nothing leads to", segment_size().name_of(id)),
-          "a power cut leaves such WAL, which was never acknowledged; otherwise the "
-          "spool's disk has damaged its start or the segment before it, and commits are lost");
+          stray_hint);
     }
   }
 }

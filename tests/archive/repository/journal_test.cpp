@@ -60,7 +60,7 @@ TEST_F(Journals, KeepEveryRecordOfWritersThatRace) {
   const auto ids = listed();
   EXPECT_EQ(ids.size(), 48U);
   EXPECT_EQ(std::set(ids.begin(), ids.end()).size(), 48U);
-  EXPECT_TRUE(Journal(repository).check().empty());
+  EXPECT_TRUE(Journal(repository).check(Job().context).empty());
 }
 
 TEST_F(Journals, RefuseABackupWhoseObjectExpiresInTheLastMoment) {
@@ -123,7 +123,7 @@ TEST_F(Journals, AreReadInFewRequestsAndAlikeWithoutTheirSummary) {
   flip(summary_name(96).text(), 30);
   const Journal replayed(repository);
   EXPECT_EQ(to_field(replayed.state().to_record()), to_field(summarised.state().to_record()));
-  EXPECT_EQ(replayed.check().size(), 1U);
+  EXPECT_EQ(replayed.check(Job().context).size(), 1U);
 }
 
 TEST_F(Journals, SurviveTheLossOfOneCopyAndReportItOnce) {
@@ -133,7 +133,7 @@ TEST_F(Journals, SurviveTheLossOfOneCopyAndReportItOnce) {
   fs::remove(record_path(2, Twin::first));
   EXPECT_THAT(listed(), ElementsAre("a", "b"));
   EXPECT_EQ(Journal(repository).publish({.id = "c"}, {}).number, 3U);
-  const auto faults = Journal(repository).check();
+  const auto faults = Journal(repository).check(Job().context);
   ASSERT_EQ(faults.size(), 2U);
   EXPECT_EQ(faults[1].backup, "b");
   EXPECT_FALSE(faults[1].is_lost);
@@ -148,7 +148,7 @@ TEST_F(Journals, SurviveTheLossOfOneCopyAndReportItOnce) {
 TEST_F(Journals, CompleteTheRecordOfAWriterThatDied) {
   publish("a");
   fs::remove(record_path(1, Twin::second));
-  EXPECT_TRUE(Journal(repository).check().empty());
+  EXPECT_TRUE(Journal(repository).check(Job().context).empty());
   Journal(repository).publish({.id = "b"}, {});
   EXPECT_TRUE(fs::exists(record_path(1, Twin::second)));
 }
@@ -158,7 +158,7 @@ TEST_F(Journals, ExpireNothingOnceARecordIsLost) {
   for (const auto twin : {Twin::first, Twin::second}) fs::remove(record_path(2, twin));
   Journal holed(repository);
   EXPECT_THAT(listed(), ElementsAre("a", "c"));
-  EXPECT_TRUE(holed.check().at(0).is_lost);
+  EXPECT_TRUE(holed.check(Job().context).at(0).is_lost);
   EXPECT_EQ(error_of([&] { holed.find("b"); }).kind(), ErrorKind::damaged);
   EXPECT_EQ(error_of([&] { holed.try_expire({"a"}, {}); }).kind(), ErrorKind::damaged);
 }

@@ -80,7 +80,6 @@ void check_history(unsigned seed) {
     if (round < 4) vandal.strike();
   }
   Job job;
-  const TreeSender sender(std::nullopt, {}, backup::guard_clusters, job.context);
   for (const auto& [backup, archive] : history) {
     const auto snapshot = test.snapshot_of(backup);
     SnapshotReader whole(test.repository, snapshot, {"files"});
@@ -91,7 +90,8 @@ void check_history(unsigned seed) {
         }));
     // Each as a delta over the one before.
     SnapshotReader reader(test.repository, snapshot, {"files"});
-    sender.send(reader, test.scratch / "copy", {.delta = true, .remove_extra = true});
+    copy_batches(reader, test.scratch / "copy", {.delta = true, .remove_extra = true},
+                 backup::guard_clusters, job.context);
   }
   RC_ASSERT(facts_of(test.scratch / "copy") == facts_of(tree));
   RC_ASSERT(test.verify().verdict.sound_backups.size() == history.size());
