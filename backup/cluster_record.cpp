@@ -45,7 +45,8 @@ archive::Record ClusterRecord::to_record() const {
       .add("data_directory", data_directory)
       .add("config_file", config_file)
       .add("hba_file", hba_file)
-      .add("ident_file", ident_file);
+      .add("ident_file", ident_file)
+      .add_number("in_recovery", was_in_recovery);
 }
 
 bool ClusterRecord::is_in(const archive::Record& record) {
@@ -77,7 +78,8 @@ ClusterRecord ClusterRecord::from(const archive::Record& record) {
           .data_directory = record.text("data_directory"),
           .config_file = record.text("config_file"),
           .hba_file = record.text("hba_file"),
-          .ident_file = record.text("ident_file")};
+          .ident_file = record.text("ident_file"),
+          .was_in_recovery = record.is_set("in_recovery")};
 }
 
 }  // namespace barge::backup

@@ -100,6 +100,8 @@ struct ClusterRecord {
   std::string config_file;
   std::string hba_file;
   std::string ident_file;
+  // It is of a standby, even a stopped one, which may lag by any time.
+  bool was_in_recovery = false;
 
   archive::Record to_record() const;
   // False for the details of plain directories.

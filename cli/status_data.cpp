@@ -118,13 +118,15 @@ std::string status_as_metrics(const Status& status, const std::string& location)
     add("last_backup_stored_bytes", "What it added to the repository.", newest->stored_bytes);
   }
   if (const auto time = status.caught_up())
-    add("wal_caught_up_timestamp_seconds", "When the archive last had every commit.",
-        in_seconds(*time));
+    add("wal_caught_up_timestamp_seconds",
+        "When the archive last had all that the receiver's server had.", in_seconds(*time));
   if (!status.receivers.empty()) {
     add("receiver_streaming", "Whether the receiver streamed when it last reported.",
         int{status.receivers.front().is_streaming});
     add("receiver_synchronous", "Whether commits waited for it then.",
         int{status.receivers.front().is_synchronous});
+    add("receiver_from_standby", "Whether that server was a standby, which may itself lag.",
+        int{status.receivers.front().is_from_standby});
   }
   if (journal.last_verified)
     add("last_verify_timestamp_seconds", "When a backup was last read and found whole.",

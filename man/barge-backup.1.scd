@@ -96,7 +96,7 @@ that take turns in one share nothing.
 
 *--adopt*
 	Accept a copy that *barge restore* has made, because it has replaced its source.
-	Once is enough, and a new repository needs none.
+	Once is enough, and a repository that nothing has written to needs none.
 
 *--files* _DIR_...
 	Back up plain directories.

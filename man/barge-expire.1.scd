@@ -31,7 +31,7 @@ before the one before it, or later than that by more than the longest rule reach
 The third such step in a row counts as the schedule.
 
 It also removes what failed backups have left, except what the next one can resume
-from, and temporary files of less than a day. It may be killed at any point, and the next run with the same options finishes its work. It works
+from. Their temporary files go once they are a day old. It may be killed at any point, and the next run with the same options finishes its work. It works
 on a full disk. Where the lock does not work, a backup that runs meanwhile may
 fail, but is never listed without its objects.
 

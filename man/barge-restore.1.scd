@@ -48,6 +48,7 @@ A copy is safe to start beside its source, once it has a port of its own.
 Archiving, synchronous standbys, subscriptions and pg\_cron are switched off, and
 its logs and its pid file stay in its directory. *barge backup* and *barge wal
 receive* refuse to put it into a repository that has its source, without *--adopt*.
+None of this holds with *--keep-settings* or *--standby*.
 
 Configuration from outside the source's data directory, as on Debian, is put into
 the copy. What barge sets is at the end of _postgresql.auto.conf_, each line marked
@@ -56,7 +57,9 @@ as *max\_connections*, where the source had higher ones during the replayed WAL.
 Delete the lines for recovery before you clone the promoted server with another tool.
 
 An offline backup of a cluster that was shut down needs no recovery, unless later
-WAL is replayed. It keeps its timeline and its unlogged tables.
+WAL is replayed. It keeps its timeline and its unlogged tables. Once that copy is
+backed up, the backups that its source took later are restored only by name, unless
+archived WAL goes on from them.
 
 # OPTIONS
 

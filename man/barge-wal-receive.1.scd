@@ -107,7 +107,8 @@ It stops, and overwrites nothing, for another cluster or a restored copy
 
 *--adopt*
 	Accept a copy that *barge restore* has made, or a server on an older timeline
-	than the archive's. It is needed once, and not for a new repository.
+	than the archive's. It is needed once, and not for a repository that nothing
+	has written to.
 
 Sizes are from 8KiB to 64MiB, and times at most 24h.
 

@@ -43,6 +43,23 @@ Catalog::Catalog(const archive::Repository& repository, const archive::Journal& 
   for (const auto timeline : named)
     if (!timelines_.contains(timeline) && !wal_.list_once(timeline).empty())
       timelines_.insert(timeline);
+  find_abandoned();
+}
+
+void Catalog::find_abandoned() {
+  std::map<Timeline, Lsn> lowest_later_stops;
+  for (auto each = backups_.rbegin(); each != backups_.rend(); ++each) {
+    const auto& record = each->record;
+    auto& lowest =
+        lowest_later_stops.try_emplace(record.stop_timeline, postgres::end_of_time).first->second;
+    if (record.stop > lowest) {
+      const auto& archived = wal_.list_once(record.stop_timeline);
+      if (archived.empty() || archived.back().end() < record.stop)
+        abandoned_.insert(each->backup.id);
+    } else if (record.kind != BackupKind::standby && !record.was_in_recovery) {
+      lowest = record.stop;
+    }
+  }
 }
 
 postgres::TimelineHistory Catalog::history(Timeline timeline) const {
@@ -70,7 +87,7 @@ bool Catalog::leads_to(const ClusterBackup& backup, const postgres::TimelineHist
 Lsn Catalog::known_end(const postgres::TimelineHistory& line) const {
   auto end = line.spans().back().begin;
   for (const auto& backup : backups_)
-    if (leads_to(backup, line)) end = std::max(end, backup.record.stop);
+    if (leads_to(backup, line) && !is_abandoned(backup)) end = std::max(end, backup.record.stop);
   for (const auto& receiver : wal_.receivers()) {
     if (receiver.timeline == line.timeline()) end = std::max(end, receiver.stored_end);
   }

@@ -37,6 +37,11 @@ class Catalog {
 
   // Whether replay from the backup can follow `line`.
   static bool leads_to(const ClusterBackup& backup, const postgres::TimelineHistory& line);
+  // A later backup shows that the cluster was put back to before this one's end, without a new
+  // timeline, and no archived WAL goes on from it. It counts only for who names it.
+  bool is_abandoned(const ClusterBackup& backup) const {
+    return abandoned_.contains(backup.backup.id);
+  }
   // How far WAL was written on `line`, by all that the repository knows.
   Lsn known_end(const postgres::TimelineHistory& line) const;
   // The timeline's WAL before this has expired.
@@ -45,11 +50,14 @@ class Catalog {
   Lsn skip_expired(const postgres::TimelineHistory& line, Lsn lsn) const;
 
  private:
+  void find_abandoned();
+
   walstream::WalView wal_;
   std::vector<ClusterBackup> backups_;
   walstream::Histories histories_;
   archive::Horizons horizons_;
   std::set<Timeline, std::greater<>> timelines_;
+  std::set<std::string> abandoned_;
 };
 
 }  // namespace barge::backup

@@ -5,6 +5,7 @@
 #include <regex>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/path_text.h"
 #include "base/small_file.h"
 #include "postgres/settings_file.h"
@@ -17,9 +18,9 @@ namespace fs = std::filesystem;
 // A pg_wal that is a link may lead to a disk that has other things on it.
 bool is_the_servers(const std::string& name) {
   static const std::regex pattern(
-      R"([0-9A-F]{24}(\..*)?|[0-9A-F]{8}\.history|xlogtemp\.\d+|RECOVERY(XLOG|HISTORY)|)"
-      R"([0-9A-F]{40}\.summary|archive_status)");
-  return std::regex_match(name, pattern);
+      R"([0-9A-F]{24}(\.partial|\.[0-9A-F]{8}\.backup)?|[0-9A-F]{8}\.history|[0-9A-F]{40}\.summary|)"
+      R"(xlogtemp\.\d+|RECOVERY(XLOG|HISTORY)|archive_status|barge-read-ahead)");
+  return std::regex_match(name, pattern) || base::is_temporary_name(name);
 }
 
 bool is_only_copy(const fs::path& path, const Catalog& catalog) {

@@ -65,6 +65,12 @@ class Planner {
     for (const auto* candidate : by_end) {
       const auto& backup = *candidate;
       if (named != nullptr ? &backup != named : !Catalog::leads_to(backup, aim_.line)) continue;
+      if (named == nullptr && catalog_.is_abandoned(backup)) {
+        context_.events.note(fmt::format(
+            "passing over the backup {}, since a later one shows that the cluster was put back",
+            backup.backup.id));
+        continue;
+      }
       oldest = &backup;
       if (backup.record.stop > aim_.limit || is_too_late(backup.record.stop_time)) continue;
       if (named != nullptr || !backup.backup.is_damaged) return backup;

@@ -43,6 +43,7 @@ std::vector<Known> gather(const archive::Journal& journal, const Stock& stock) {
 }
 
 Candidate describe(const Backup& backup, const archive::Journal& journal,
+                   const std::optional<Catalog>& catalog,
                    const std::vector<postgres::TimelineHistory>& lines, base::Time now) {
   Candidate candidate{backup.id,
                       backup.started,
@@ -50,9 +51,10 @@ Candidate describe(const Backup& backup, const archive::Journal& journal,
                       backup.is_pinned,
                       journal.is_held(backup.id, now),
                       backup.is_damaged};
-  if (!ClusterRecord::is_in(backup.details)) return candidate;
+  if (!catalog || !ClusterRecord::is_in(backup.details)) return candidate;
   const ClusterBackup whole{backup, ClusterRecord::from(backup.details)};
   candidate.has_bad_pages = whole.record.checksum_failures > 0;
+  if (catalog->is_abandoned(whole)) return candidate;
   candidate.end = whole.record.stop;
   for (const auto& line : lines)
     if (Catalog::leads_to(whole, line)) candidate.timelines.insert(line.timeline());
@@ -84,7 +86,7 @@ ExpiryPlan plan_expiry(const archive::Repository& repository, const archive::Jou
   const auto rule_on = [&](const auto& counts) {
     std::vector<Candidate> candidates;
     for (const auto& each : known)
-      if (counts(each)) candidates.push_back(describe(each.backup, journal, lines, now));
+      if (counts(each)) candidates.push_back(describe(each.backup, journal, catalog, lines, now));
     auto rulings = apply_retention(options.policy, candidates, activity, now);
     plan.doubt = rulings.doubt;
     std::map<std::string, Ruling> by_id;

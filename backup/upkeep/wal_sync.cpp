@@ -8,6 +8,7 @@
 #include "backup/upkeep/wal_check.h"
 #include "base/damage.h"
 #include "base/rate_limit.h"
+#include "walstream/segments/copy_mark.h"
 #include "walstream/segments/wal_push.h"
 
 namespace barge::backup {
@@ -104,6 +105,9 @@ std::uint64_t sync_wal(const Catalog& first, const archive::Repository& second,
     ++count;
   }
   copy_receivers(first, before);
+  if (const auto problem =
+          base::damage_in([&] { walstream::copy_adoptions(first.repository(), second); }))
+    problems.push_back(*problem);
   record_gaps(first, Catalog(second, second_journal, context.cancellation), context.events);
   return count;
 }

@@ -150,6 +150,34 @@ def test_backup_of_a_standby_that_lags_takes_no_better_ones_place(fleet, primary
     assert "has expired" in result_of("status -r repo")["drill"]["failure"]
 
 
+def test_cluster_that_was_put_back_leaves_its_later_backups_behind(fleet, primary, repository):
+    def offline(options=""):
+        primary.stop()
+        return result_of(f"backup -r repo -D primary {options}")["id"]
+
+    first = offline()
+    mark(primary.start(), "bad")
+    fill(primary, 3)
+    bad = offline()
+    shell(f"barge restore -r repo -D primary --backup {first} --delta --keep-settings")
+    mark(primary.start(), "good")
+    good = offline()
+    assert restored_marks(fleet, repository) == ["good"]
+    assert restored_marks(fleet, repository, f"--backup {bad}") == ["bad"]
+    shell("barge expire -r repo --keep-last 1")
+    assert listed() == [good]
+
+
+def test_stopped_standby_is_not_taken_for_a_cluster_that_was_put_back(fleet, primary, repository):
+    standby = fleet.base_backup(primary, "standby")
+    (standby.directory / "standby.signal").touch()
+    standby.start().stop()
+    mark(primary, "later")
+    back_up(primary, repository)
+    shell("barge backup -r repo -D standby --keep-last 1")
+    assert restored_marks(fleet, repository) == ["later"]
+
+
 def test_what_killed_runs_have_left_without_a_name_goes_after_a_day():
     shell("mkdir tree; echo x >tree/file; barge init -r repo; barge backup -r repo --files tree")
     old, new = (f"repo/snapshots/.barge-partial-{digit * 16}" for digit in "01")

@@ -66,6 +66,8 @@ def test_copy_from_an_archive_gets_only_into_a_repository_of_its_own(fleet, prim
             back_up(copy, own)
         receive(copy.conninfo, own).ready().stop()
         back_up(copy, own)
+    shell(f"barge init -r second && barge sync -r {own} --to second")
+    back_up(copy, "second")
 
 
 def test_archive_of_a_stopped_cluster_cannot_pause(primary):
@@ -160,6 +162,7 @@ def test_delta_keeps_configuration_and_sets_wal_aside(fleet, primary, repository
              echo "include_dir = 'c[o]nf'" >> primary/postgresql.conf
              mv primary/pg_wal wal; ln -s ../wal primary/pg_wal
              mkdir -p wal/{summaries,other}; touch wal/{summaries,other}/kept
+             touch wal/$(printf %024d 1).gz; mkdir wal/barge-read-ahead
              touch wal/summaries/$(printf %040d 1).summary
              printf x | dd of=primary/global/1262 bs=1 seek=5000 conv=notrunc""")
     unchanged = (primary.directory / "base/1/1259").stat().st_ino
@@ -167,6 +170,7 @@ def test_delta_keeps_configuration_and_sets_wal_aside(fleet, primary, repository
     assert "set aside" in shell(f"{command} --delta").stderr
     assert not extra.exists() and (primary.directory / "base/1/1259").stat().st_ino == unchanged
     assert shell("ls wal/summaries/* wal/other/*").stdout == "wal/other/kept\nwal/summaries/kept\n"
+    shell("test -e wal/*.gz -a ! -e wal/barge-read-ahead")
     assert segment in [path.name for path in Path("wal").glob("barge-set-aside-*/*")]
     assert (marks(primary.recover()), primary.value("SHOW work_mem")) == (["a"], "6MB")
     primary.amcheck()

@@ -8,11 +8,17 @@
 #include "base/time.h"
 
 namespace barge::walstream {
+namespace {
+
+constexpr const char* directory = "adopted/";
+
+}  // namespace
 
 std::string new_copy_mark(const std::string& origin) { return origin + ':' + base::random_hex(); }
 
 transport::ObjectName adoption_name(const std::string& mark) {
-  return transport::ObjectName(fmt::format("adopted/{:016x}", base::xxh3(base::as_bytes(mark))));
+  return transport::ObjectName(
+      fmt::format("{}{:016x}", directory, base::xxh3(base::as_bytes(mark))));
 }
 
 void admit_cluster(const archive::Repository& repository, const archive::Subject& subject,
@@ -28,12 +34,22 @@ void admit_cluster(const archive::Repository& repository, const archive::Subject
   if (mark.empty() || repository.get_record(adoption_name(mark))) return;
   if (!adopt) {
     throw base::Error(base::ErrorKind::usage,
-                      fmt::format("this cluster is a restored copy of the one in {}",
+                      fmt::format("this cluster is a restored copy, and {} may hold its source",
                                   base::quote(repository.location())),
-                      "if it has replaced its source, give --adopt once; if it is a test copy, "
-                      "give it a repository of its own");
+                      "give --adopt once if it has replaced its source, or if that repository is "
+                      "its own; a test copy needs a repository of its own");
   }
   record_adoption();
+}
+
+void copy_adoptions(const archive::Repository& from, const archive::Repository& to) {
+  std::vector<transport::ObjectName> names;
+  from.store().list(
+      directory, [&](const transport::ObjectName& name, std::uint64_t) { names.push_back(name); });
+  for (const auto& name : names) {
+    if (to.get_record(name)) continue;
+    if (const auto record = from.get_record(name)) to.put_record(name, *record);
+  }
 }
 
 }  // namespace barge::walstream

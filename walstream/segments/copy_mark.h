@@ -22,4 +22,7 @@ transport::ObjectName adoption_name(const std::string& mark);
 void admit_cluster(const archive::Repository& repository, const archive::Subject& subject,
                    const std::string& mark, bool adopt);
 
+// So that the second repository accepts what the first does.
+void copy_adoptions(const archive::Repository& from, const archive::Repository& to);
+
 }  // namespace barge::walstream

@@ -47,8 +47,11 @@ void check_segment(postgres::WalScanner& scanner, SegmentId id, base::Bytes byte
   const auto valid_bytes = summarise(scanner, id.start, bytes).valid_bytes;
   if (valid_bytes == bytes.size() || ends_a_switch(bytes)) return;
   throw base::Error(base::ErrorKind::damaged,
-                    fmt::format("the WAL segment {} is damaged: its valid records end at {}",
-                                size.name_of(id), scanner.valid_end().text()),
+                    fmt::format("the WAL segment {} is damaged: its valid records end at {}{}",
+                                size.name_of(id), scanner.valid_end().text(),
+                                scanner.valid_end() < id.start
+                                    ? ", so the damage may also lie in the segment before"
+                                    : ""),
                     "restore to a point before that, or from a backup after it");
 }
 

@@ -182,11 +182,13 @@ std::optional<base::Buffer> WalView::read(SegmentId id) const {
 }
 
 std::pair<std::string, std::string> describe_unseen_spool(const ReceiverRecord& receiver) {
-  return {fmt::format("the spool {} on {} cannot be read from here, and may hold commits after {}",
-                      base::quote(receiver.spool_path), receiver.host,
-                      base::format_time(receiver.caught_up.value_or(receiver.time))),
-          fmt::format("stop the receiver there, or run 'barge wal upload --spool {}' if it is dead",
-                      base::shell_quote(receiver.spool_path))};
+  return {
+      fmt::format(
+          "the spool {} on {} cannot be read from here, and may hold commits that it got after {}",
+          base::quote(receiver.spool_path), receiver.host,
+          base::format_time(receiver.caught_up.value_or(receiver.time))),
+      fmt::format("stop the receiver there, or run 'barge wal upload --spool {}' if it is dead",
+                  base::shell_quote(receiver.spool_path))};
 }
 
 }  // namespace barge::walstream
