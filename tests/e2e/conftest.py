@@ -34,7 +34,8 @@ def pytest_collection_modifyitems(config, items):
                 and (uses_the_server or not config.getoption("--postgresql")))
 
     config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
-    items[:] = filter(is_wanted, items)
+    # The soak takes half an hour whatever runs beside it, so it starts first.
+    items[:] = sorted(filter(is_wanted, items), key=lambda item: item.path.stem != "test_soak")
 
 
 def skip(reason):
