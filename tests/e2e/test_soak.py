@@ -14,7 +14,6 @@ import pytest
 from driving import shell
 from support import disks, loads
 from support.instances import Clients
-from support.programs import hand_to
 from support.receivers import make_repository
 
 BOTH = "FIRST 2 (barge, standby)"
@@ -53,7 +52,6 @@ class Site:
                                      "--upload-every=2s").ready()
 
     def add_standby(self):
-        hand_to("postgres", self.repository)
         self.standby = self.fleet.base_backup(
             self.primary, f"server{len(self.fleet.instances)}", "-R", "-d",
             "application_name=standby").start()
