@@ -56,6 +56,8 @@ def test_a_write_only_key_does_all_but_read(fleet, primary, receive, ssh_server,
     first = result_of(f"backup -r repo -d '{primary.conninfo}' --via db1 $SSH")
     mark(primary, "one")
     receiver.stop()
+    Path("other").mkdir()
+    hand_to("postgres", *map(Path, ("repo", "full", "other", "spool")))
     make_synchronous(primary, receive(primary.conninfo, "repo", "--spool=other", "--synchronous"))
     second = result_of(f"backup -r repo -d '{primary.conninfo}' --keep-last 1")
     assert second["bytes_stored"] < first["bytes_stored"] / 10
@@ -72,7 +74,6 @@ def test_a_write_only_key_does_all_but_read(fleet, primary, receive, ssh_server,
     assert restored_marks(fleet, "repo", "--key-file full") == ["one", "two"]
     shell(f"barge restore -r repo --key-file full -D db2:{os.getcwd()}/far $SSH")
     fill(primary, 1)
-    hand_to("postgres", *map(Path, ("repo", "full", "other", "spool")))
     assert restored_marks(fleet, "repo", "--key-file full --no-copy-wal") == ["one", "two"]
 
 
