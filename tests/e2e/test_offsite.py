@@ -40,6 +40,7 @@ def test_an_encrypted_repository_shows_nothing_that_a_plain_one_does(primary, re
         back_up(primary, repository, f"--label 'secret label' {' '.join(options[:1])}")
         mark(primary, "secret row")
         switch(primary)
+        wait_for_flush(primary)
         receiver.stop()
     plain, sealed = map(all_that_can_be_read, ("plain", "sealed"))
     assert [secret for secret in secrets if secret in plain] == secrets
