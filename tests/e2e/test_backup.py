@@ -174,8 +174,8 @@ def test_role_needs_only_the_grants_that_the_refusal_names(primary, fleet):
 
 
 def test_data_directory_alone_finds_its_server(primary):
-    assert json.loads(as_owner("barge backup --repo repo -D primary/ --json").stdout)[
-        "kind"] == "primary"
+    result = as_owner("PGUSER=postgres barge backup --repo repo -D primary/ --json")
+    assert json.loads(result.stdout)["kind"] == "primary"
 
 
 def test_another_cluster_is_refused_before_any_slot(primary, fleet):

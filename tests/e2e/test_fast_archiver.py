@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from driving import failure, noise, read_tree, shell, write_tree
-from support.programs import ROOT
+from support.programs import IS_ROOT, ROOT
 
 FIXTURES = ROOT / "tests" / "fixtures"
 
@@ -22,8 +22,10 @@ def listing(root):
                                      "fast-archiver --x --ignore-owners=true"])
 def test_sample_extracts_to_its_listing(command):
     shell(f"{command} < {FIXTURES}/sample.fa")
-    expected = [line.split() for line in (FIXTURES / "sample.fa.txt").read_text().splitlines()[1:]]
-    assert listing(".") == sorted(expected)
+    expected = (FIXTURES / "sample.fa.txt").read_text()
+    if not IS_ROOT:  # The setuid file is root's, and loses that bit with its owner.
+        expected = expected.replace("-rwsr", "-rwxr")
+    assert listing(".") == sorted(line.split() for line in expected.splitlines()[1:])
 
 
 def crc64(data):
@@ -63,7 +65,8 @@ def read_fa1(stream):
 
 
 def test_what_barge_writes_reads_like_what_fast_archiver_wrote():
-    shell(f"barge -x -ignore-owners -i {FIXTURES}/sample.fa && fast-archiver -c -o again sample")
+    shell(f"barge -x -ignore-owners -i {FIXTURES}/sample.fa && chmod u+s sample/base/1/16385 && "
+          "fast-archiver -c -o again sample")
     assert read_fa1(Path("again").read_bytes()) == read_fa1((FIXTURES / "sample.fa").read_bytes())
 
 
