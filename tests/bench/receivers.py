@@ -20,7 +20,7 @@ from support.programs import hand_to, run
 from support.receivers import Receiver, make_repository
 
 PEER = "`pg_receivewal --synchronous`"
-PAIRS_PER_ROUND = 8
+PAIRS_PER_ROUND = 14
 Standby = Callable[[], AbstractContextManager[object]]
 
 
