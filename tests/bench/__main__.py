@@ -41,8 +41,9 @@ def main() -> None:
             for row in JOBS[job](bench):
                 print(row, flush=True)
                 rows.append(row)
+                if row.speeds:  # A run takes hours, and one that is cut short keeps its chart.
+                    chart.draw(rows, BUILD.parent / "performance.svg")
         if any(row.speeds for row in rows):
-            chart.draw(rows, BUILD.parent / "performance.svg")
             print(f"bench: the chart is in {BUILD.parent}/performance.svg", file=sys.stderr)
     finally:
         if not options.keep:
