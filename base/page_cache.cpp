@@ -59,10 +59,11 @@ void advise(int file, Extent range, int advice) {
 
 }  // namespace
 
-CacheSurvey::CacheSurvey(int file, Extent range, bool may_look) {
+CacheSurvey::CacheSurvey(int file, Extent range, uid_t owner) {
+  static const uid_t self = ::geteuid();
   const auto start = range.offset / page_bytes * page_bytes;
   const Extent pages{start, round_up(range.end(), page_bytes) - start};
-  auto missing = may_look ? find_uncached_pages(file, pages) : std::nullopt;
+  auto missing = self == 0 || self == owner ? find_uncached_pages(file, pages) : std::nullopt;
   known_ = missing.has_value();
   missing_ = missing ? std::move(*missing) : std::vector{pages};
   none_cached_ = known_ && missing_.size() == 1 && missing_.front() == pages;

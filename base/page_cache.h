@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <vector>
 
 #include "base/bytes.h"
@@ -10,9 +12,9 @@ namespace barge::base {
 // leave the cache as it was found. All of it is advice, so nothing fails.
 class CacheSurvey {
  public:
-  // Linux tells only the file's owner and root. For others, pass false for `may_look`: then every
-  // page is requested and none released.
-  CacheSurvey(int file, Extent range, bool may_look);
+  // Linux tells only the file's owner and root. For others, every page is requested and none
+  // released.
+  CacheSurvey(int file, Extent range, uid_t owner);
 
   bool all_cached() const { return missing_.empty(); }
   bool none_cached() const { return none_cached_; }

@@ -1,5 +1,7 @@
 #include "archive/snapshot/object_check.h"
 
+#include <algorithm>
+
 #include "archive/snapshot/pack_table.h"
 #include "base/damage.h"
 
@@ -13,19 +15,27 @@ constexpr std::uint64_t step_bytes = 3 * base::mebibyte;
 // Visits the content of each frame before the offset `end`.
 void scan(const Repository& repository, const ObjectName& name, std::uint64_t end,
           const std::function<void(std::uint64_t offset, base::Bytes content)>& visit) {
-  for (std::uint64_t offset = 0, wanted = step_bytes; offset < end;) {
-    const base::Extent range{offset, std::min(wanted, end - offset)};
-    const auto stored = repository.store().get(name, range);
-    if (!stored) throw_damaged_object(name, "it is missing");
-    auto frames = repository.frames(name, offset, stored->bytes());
-    const bool has_all = stored->size() < range.length || range.end() == end ||
-                         wanted > 2 * largest_frame_content_bytes;
+  // What has been read from `offset` on. Between steps, that is less than a frame.
+  base::Buffer held;
+  for (std::uint64_t offset = 0; offset < end;) {
+    const auto start = offset + held.size();
+    const base::Extent range{start, std::min(step_bytes, end - start)};
+    const auto more = repository.store().get_once(name, range);
+    if (!more) throw_damaged_object(name, "it is missing");
+    const bool has_all = more->size() < range.length || range.end() == end ||
+                         held.size() > 2 * largest_frame_content_bytes;
+    held.append(more->bytes());
+    auto frames = repository.frames(name, offset, held.bytes());
     if (has_all && frames.empty()) throw_damaged_object(name, "it is cut short");
     while (frames.has_whole_frame() || (has_all && !frames.empty())) {
-      visit(offset, frames.next().content().bytes());
-      offset = frames.offset();
+      const auto frame_offset = frames.offset();
+      visit(frame_offset, frames.next().content().bytes());
     }
-    wanted = offset == range.offset ? 2 * wanted : step_bytes;
+    if (frames.offset() == offset) continue;
+    const auto rest = held.bytes().subspan(frames.offset() - offset);
+    std::ranges::copy(rest, held.mutable_bytes().begin());
+    held.truncate(rest.size());
+    offset = frames.offset();
   }
 }
 

@@ -48,11 +48,6 @@ std::optional<std::vector<base::Extent>> find_extents(int file, const struct sta
   return extents;
 }
 
-bool is_ours(const struct stat& status) {
-  static const uid_t self = ::geteuid();
-  return self == 0 || self == status.st_uid;
-}
-
 }  // namespace
 
 SourceFile::SourceFile(base::Descriptor file, const struct stat& status,
@@ -60,7 +55,7 @@ SourceFile::SourceFile(base::Descriptor file, const struct stat& status,
     : file_(std::move(file)),
       entry_(std::move(entry)),
       ctime_(status.st_ctim),
-      is_ours_(is_ours(status)) {
+      owner_(status.st_uid) {
   // The kernel's own read-ahead would make later slices look as if they had been cached all along.
   if (entry_->size > batch_bytes) ::posix_fadvise(file_.get(), 0, 0, POSIX_FADV_RANDOM);
 }
@@ -68,7 +63,7 @@ SourceFile::SourceFile(base::Descriptor file, const struct stat& status,
 bool SourceFile::is_one_piece() const { return entry_->size <= batch_bytes && !entry_->extents; }
 
 base::CacheSurvey SourceFile::survey(base::Extent range) const {
-  return {file_.get(), range, is_ours_};
+  return {file_.get(), range, owner_};
 }
 
 int SourceFile::direct_descriptor() {

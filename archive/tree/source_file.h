@@ -42,8 +42,7 @@ class SourceFile {
   base::Descriptor file_;
   std::shared_ptr<const Entry> entry_;
   timespec ctime_;
-  // We own it, or are root.
-  bool is_ours_;
+  uid_t owner_;
   std::once_flag reopened_;
   base::Descriptor direct_file_;
   std::atomic<bool> warned_ = false;

@@ -6,6 +6,7 @@
 
 #include "tests/support/errors.h"
 #include "tests/support/files.h"
+#include "tests/support/page_cache.h"
 #include "tests/transport/peers.h"
 #include "transport/store/local_store.h"
 #include "transport/store/open_store.h"
@@ -165,6 +166,24 @@ TEST_P(StoreThatIs, IsNotTakenForEmptyWhenItIsMissing) {
 INSTANTIATE_TEST_SUITE_P(Each, StoreThatIs,
                          ::testing::Values("local", "retrying", "served_back", "builtin", "openssh",
                                            "striped", "s3"));
+
+TEST(LocalStore, LeavesThePageCacheAsItWasAfterAPassOverAnObject) {
+  const Scratch scratch;
+  const base::Cancellation cancellation;
+  LocalStore store(scratch.path(), cancellation);
+  constexpr auto step = base::mebibyte + 77;
+  const auto content = noise(3 * step);
+  put(store, "pack", content);
+  cache_only(scratch / "pack", {2 * base::mebibyte, 65'536});
+  const auto before = cached_pages(scratch / "pack");
+  ASSERT_THAT(before, HasSubstr(".c"));
+
+  for (std::uint64_t offset = 0; offset < content.size(); offset += step) {
+    const auto bytes = store.get_once(ObjectName("pack"), {offset, step});
+    EXPECT_TRUE(bytes && base::as_text(bytes->bytes()) == content.substr(offset, step));
+  }
+  EXPECT_EQ(cached_pages(scratch / "pack"), before);
+}
 
 TEST(ObjectName, CannotLeaveItsStoreOrHide) {
   for (const auto* text : {"", "/a", "a/", "a//b", "../a", "a/../b", ".lock", "a b", "é"})

@@ -11,6 +11,7 @@
 
 #include "base/error.h"
 #include "base/file_stream.h"
+#include "base/page_cache.h"
 #include "base/time.h"
 
 namespace barge::transport {
@@ -70,13 +71,30 @@ std::unique_ptr<Upload> LocalStore::put(const ObjectName& name) {
 }
 
 std::optional<base::Buffer> LocalStore::get(const ObjectName& name, base::Extent range) {
+  return read(name, range, Cache::fill);
+}
+
+std::optional<base::Buffer> LocalStore::get_once(const ObjectName& name, base::Extent range) {
+  return read(name, range, Cache::leave);
+}
+
+std::optional<base::Buffer> LocalStore::read(const ObjectName& name, base::Extent range,
+                                             Cache cache) const {
   check_get_range(range);
   const std::string path = path_of(name.text());
   const auto file = sandbox_.find_file(path);
   if (!file) return std::nullopt;
-  const auto size = static_cast<std::uint64_t>(base::status_of(file.get(), path).st_size);
+  const auto status = base::status_of(file.get(), path);
+  const auto size = static_cast<std::uint64_t>(status.st_size);
   base::Buffer bytes;
   const auto space = bytes.extend(std::min(range.length, size - std::min(size, range.offset)));
+  std::optional<base::CacheSurvey> survey;
+  if (cache == Cache::leave && !space.empty()) {
+    // The kernel's own read-ahead would make the next range look as if it had been cached.
+    ::posix_fadvise(file.get(), 0, 0, POSIX_FADV_RANDOM);
+    survey.emplace(file.get(), base::Extent{range.offset, space.size()}, status.st_uid);
+    survey->request(file.get());
+  }
   try {
     bytes.truncate(base::read_at(file.get(), space, range.offset, path));
   } catch (const base::Error& error) {
@@ -84,6 +102,7 @@ std::optional<base::Buffer> LocalStore::get(const ObjectName& name, base::Extent
     if (error.code() != EIO) throw;
     base::throw_damaged(error.what());
   }
+  if (survey) survey->release(file.get());
   return bytes;
 }
 

@@ -17,6 +17,9 @@ class LocalStore : public Store {
   void create() override;
   std::unique_ptr<Upload> put(const ObjectName& name) override;
   std::optional<base::Buffer> get(const ObjectName& name, base::Extent range) override;
+  // Leaves the page cache as it was. To fill it would take longer than to read, and push out what a
+  // server on this host has there.
+  std::optional<base::Buffer> get_once(const ObjectName& name, base::Extent range) override;
   void list_after(const std::string& prefix, const std::string& after,
                   const Visitor& visit) override;
   void remove(const ObjectName& name) override;
@@ -24,6 +27,9 @@ class LocalStore : public Store {
   std::optional<Space> space() override;
 
  private:
+  enum class Cache : std::uint8_t { fill, leave };
+
+  std::optional<base::Buffer> read(const ObjectName& name, base::Extent range, Cache cache) const;
   // Throws if the store is not there.
   std::filesystem::path path_of(const std::string& name) const;
   void list_directory(const std::string& directory, const std::string& prefix,

@@ -66,6 +66,10 @@ class Store {
   // The part of `range` that the object has, which is at most `largest_get_bytes` long. Nothing
   // only if the store is there and the object is not.
   virtual std::optional<base::Buffer> get(const ObjectName& name, base::Extent range) = 0;
+  // As `get`, for a range that will not be wanted again soon.
+  virtual std::optional<base::Buffer> get_once(const ObjectName& name, base::Extent range) {
+    return get(name, range);
+  }
   // The objects whose names start with `prefix`, in bytewise order.
   void list(const std::string& prefix, const Visitor& visit) { list_after(prefix, {}, visit); }
   // Of these, the ones whose names come after `after`. The others cost next to nothing.

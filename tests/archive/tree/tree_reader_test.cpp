@@ -2,13 +2,13 @@
 
 #include <fcntl.h>
 #include <gmock/gmock.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <fstream>
 
 #include "tests/support/archives.h"
 #include "tests/support/files.h"
+#include "tests/support/page_cache.h"
 
 namespace barge::archive {
 namespace {
@@ -116,28 +116,6 @@ TEST_F(Reading, VanishedEntriesTakeNoNeighbourAlong) {
   EXPECT_TRUE(tree.contains(name(3997)) && tree.contains(name(3999)));
   EXPECT_THAT(job.warnings, ::testing::UnorderedElementsAre(HasSubstr("'t/13998' vanished"),
                                                             HasSubstr("directory' vanished")));
-}
-
-// A letter for each page: 'c' if it is cached.
-std::string cached_pages(const std::string& path) {
-  const auto file = base::open_file(path, O_RDONLY);
-  const auto size = fs::file_size(path);
-  void* mapping = ::mmap(nullptr, size, PROT_NONE, MAP_SHARED, file.get(), 0);
-  const auto page = static_cast<std::size_t>(::getpagesize());
-  std::string pages((size + page - 1) / page, '\0');
-  ::mincore(mapping, size, reinterpret_cast<unsigned char*>(pages.data()));
-  ::munmap(mapping, size);
-  for (auto& letter : pages) letter = (letter & 1) != 0 ? 'c' : '.';
-  return pages;
-}
-
-void cache_only(const std::string& path, base::Extent range) {
-  const auto file = base::open_file(path, O_RDONLY);
-  ::fsync(file.get());
-  ::posix_fadvise(file.get(), 0, 0, POSIX_FADV_DONTNEED);
-  ::posix_fadvise(file.get(), 0, 0, POSIX_FADV_RANDOM);
-  base::Buffer buffer;
-  base::read_at(file.get(), buffer.extend(range.length), range.offset, path);
 }
 
 TEST_F(Reading, LeavesThePageCacheAsItFoundIt) {
