@@ -75,10 +75,10 @@ add_folder_library(transport barge_engine PkgConfig::libcrypto PkgConfig::libssh
 target_link_libraries(barge_transport PRIVATE nlohmann_json::nlohmann_json PkgConfig::libcurl
                       PkgConfig::pugixml)
 add_folder_library(archive barge_transport PkgConfig::libacl PkgConfig::libarchive PkgConfig::zlib)
-add_folder_library(repository barge_archive)
-target_link_libraries(barge_repository PRIVATE PkgConfig::libsodium)
 add_folder_library(postgres barge_base PkgConfig::libcrypto PkgConfig::libpq)
-add_folder_library(walstream barge_repository barge_postgres)
+add_folder_library(repository barge_archive barge_postgres)
+target_link_libraries(barge_repository PRIVATE PkgConfig::libsodium)
+add_folder_library(walstream barge_repository)
 add_folder_library(backup barge_walstream)
 add_folder_library(cli barge_backup CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_link_libraries(barge_cli PRIVATE PkgConfig::libsystemd)

@@ -19,10 +19,10 @@ auto own(Context* context, std::size_t (*destroy)(Context*)) {
 
 }  // namespace
 
-void compress(Bytes content, int level, Buffer& frame) {
+void compress(Bytes content, int level, Buffer& frame, ContentChecksum checksum) {
   thread_local const auto context = own(ZSTD_createCCtx(), ZSTD_freeCCtx);
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, level);
-  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, static_cast<int>(checksum));
   // Repeated data in database pages is usually close together, so a hash table that fits in the L1
   // cache finds almost as many matches. The small table saves an eighth of the time and costs 0.4%
   // in size. Zero leaves the choice to zstd.

@@ -27,6 +27,14 @@ enum class ExitCodes : std::uint8_t {
   monitoring,
 };
 
+// Where a key comes from. At most one of the two may be set.
+struct KeySource {
+  std::string file;
+  std::string command;
+
+  bool is_given() const { return !file.empty() || !command.empty(); }
+};
+
 // The options that every command takes.
 struct GlobalOptions {
   std::string command;
@@ -39,7 +47,7 @@ struct GlobalOptions {
   bool json = false;
   std::string config_file;
   std::string profile;
-  std::string key_file;
+  KeySource key;
   transport::StoreOptions store;
 };
 

@@ -74,13 +74,16 @@ std::vector<Command> every_command() {
   std::vector commands{create_command(),  extract_command(), list_command(),   verify_command(),
                        copy_command(),    init_command(),    backup_command(), export_command(),
                        restore_command(), status_command(),  check_command(),  expire_command(),
-                       pin_command(),     unpin_command(),   sync_command(),   drill_command(),
-                       dump_command()};
+                       pin_command(),     unpin_command(),   sync_command(),   repair_command(),
+                       drill_command(),   dump_command()};
   std::ranges::move(wal_commands(), std::back_inserter(commands));
-  commands.push_back({"key",
-                      "Work with the keys of encrypted repositories",
-                      {"barge key write-only --key-file main.key -o db1.key"}});
+  commands.push_back(
+      {"key",
+       "Work with the keys of encrypted repositories",
+       {"barge key write-only --key-file main.key -o db1.key",
+        "barge key rotate --repo /srv/backups/main --key-file main.key -o new.key"}});
   commands.push_back(key_write_only_command());
+  commands.push_back(key_rotate_command());
   commands.push_back(serve_command());
   return commands;
 }
@@ -104,6 +107,10 @@ int run_program(std::span<char*> arguments) try {
     failure = base::as_error(error);
     if (invocation.repository) backup::record_damage(*invocation.repository, error);
   }
+  if (const auto healed =
+          invocation.repository ? record_healed_objects(*invocation.repository) : std::nullopt;
+      healed && invocation.options.exit_codes != ExitCodes::monitoring)
+    invocation.console.tell(*healed);
   const int exit_code = invocation.conclude(failure);
   if (failure) die_if_interrupted();
   return exit_code;

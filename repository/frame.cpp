@@ -4,6 +4,7 @@
 
 #include "base/compression.h"
 #include "base/error.h"
+#include "postgres/codec/page_codec.h"
 
 namespace barge::repository {
 
@@ -19,10 +20,20 @@ Frame Frame::of(base::Bytes content) {
   return frame;
 }
 
-base::Buffer Frame::content() && {
-  if (codec == Codec::zstd) return base::decompress(payload.bytes(), content_bytes);
+Frame Frame::of_pages(base::Bytes content) {
+  Frame frame{Codec::pages, static_cast<std::uint32_t>(content.size()), {}};
+  if (postgres::compress_pages(content, frame.payload) && frame.payload.size() < content.size())
+    return frame;
+  return of(content);
+}
+
+base::Buffer decode_payload(Codec codec, base::Bytes payload, std::size_t content_bytes) {
+  if (codec == Codec::zstd) return base::decompress(payload, content_bytes);
+  if (codec == Codec::pages) return postgres::decompress_pages(payload, content_bytes);
   if (payload.size() != content_bytes) base::throw_damaged("a frame has the wrong size");
-  return std::move(payload);
+  base::Buffer content;
+  content.append(payload);
+  return content;
 }
 
 }  // namespace barge::repository

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/damage.h"
 #include "base/text.h"
 #include "engine/ordered_map.h"
 #include "repository/journal_objects.h"
@@ -29,9 +30,9 @@ Journal::Journal(const Repository& repository) : repository_(repository) {
 void Journal::load_summary() {
   auto numbers = list_summaries(repository_);
   for (; !numbers.empty(); numbers.pop_back()) {
-    const auto summary = read_if_intact(repository_, summary_name(numbers.back()));
+    auto summary = read_summary(repository_, summary_name(numbers.back()));
     if (!summary) continue;
-    state_ = base::from_record<JournalState>(*summary);
+    state_ = std::move(*summary);
     last_number_ = summary_number_ = numbers.back();
     for (const auto& [number, expiry] : state_.unswept)
       expired_objects_.insert(expiry.objects.begin(), expiry.objects.end());
@@ -43,8 +44,13 @@ void Journal::catch_up() {
   const auto end = JournalEnd::find(repository_, last_number_);
   while (last_number_ < end.number) {
     const auto number = last_number_ + 1;
-    auto record = read_if_intact(repository_, record_name(number, RecordCopy::first));
-    if (!record) record = read_if_intact(repository_, record_name(number, RecordCopy::second));
+    auto record = read_record(repository_, number, RecordCopy::first);
+    if (!record) {
+      record = read_record(repository_, number, RecordCopy::second);
+      if (record) repository_.objects().note_healed(record_name(number, RecordCopy::first));
+    }
+    // The records from here on have a later key.
+    if (!record && repository_.has_former_key()) return;
     if (record) {
       apply(*record);
     } else {
@@ -58,9 +64,11 @@ void Journal::catch_up() {
 
 void Journal::apply(const Record& record) {
   state_.apply(last_number_ + 1, record);
-  ++last_number_;
-  if (const auto expiry = state_.unswept.find(last_number_); expiry != state_.unswept.end())
-    expired_objects_.insert(expiry->second.objects.begin(), expiry->second.objects.end());
+  const bool is_rebuilt = ++last_number_ == state_.rebuilt_at;
+  if (is_rebuilt) has_lost_records_ = false;
+  for (auto each = state_.unswept.lower_bound(is_rebuilt ? 0 : last_number_);
+       each != state_.unswept.end(); ++each)
+    expired_objects_.insert(each->second.objects.begin(), each->second.objects.end());
 }
 
 void Journal::complete_last_record() {
@@ -73,7 +81,9 @@ void Journal::complete_last_record() {
 // No summary is written while a record is lost. The summary would hide the loss, and readers would
 // ignore the record even if it were put back.
 void Journal::summarise_if_due() {
-  if (last_number_ - summary_number_ < records_per_summary || has_lost_records_) return;
+  const bool is_due =
+      last_number_ - summary_number_ >= records_per_summary || last_number_ == state_.rebuilt_at;
+  if (!is_due || has_lost_records_) return;
   repository_.put_record(summary_name(last_number_), base::to_record(state_));
   summary_number_ = last_number_;
   for (const auto number : list_summaries(repository_)) {
@@ -142,6 +152,11 @@ bool Journal::is_held(const std::string& id, base::Time now) const {
   });
 }
 
+bool Journal::is_suspect(const std::string& object) const {
+  return is_damaged(object) || is_damaged(std::string(healed_mark_prefix) + object) ||
+         is_damaged(std::string(retired_mark_prefix) + object);
+}
+
 void Journal::require(const std::string& id) const {
   if (state_.find(id) == nullptr)
     base::throw_failure("the backup " + base::quote(id) + " has expired");
@@ -160,14 +175,26 @@ const Backup& Journal::publish(const Backup& backup, const std::vector<std::stri
   return backups().back();
 }
 
-void Journal::record(const Verdict& verdict) {
-  append(of_kind("verdict")
-             .add_each("damaged_object", verdict.damaged_objects)
-             .add_each("damaged_backup", verdict.damaged_backups)
-             .add_each("sound_object", verdict.valid_objects)
-             .add_each("sound_backup", verdict.valid_backups)
-             .add_number("covers_newest", verdict.covers_newest));
+void Journal::record(const Verdict& verdict, const std::vector<std::string>& objects) {
+  auto record = of_kind("verdict")
+                    .add_each("damaged_object", verdict.damaged_objects)
+                    .add_each("damaged_backup", verdict.damaged_backups)
+                    .add_each("sound_object", verdict.valid_objects)
+                    .add_each("sound_backup", verdict.valid_backups)
+                    .add_each("repaired_backup", verdict.repaired_backups)
+                    .add_number("covers_newest", verdict.covers_newest);
+  if (verdict.sample_position) {
+    record.add_number("sample_position", *verdict.sample_position)
+        .add_number("completes_samples", verdict.completes_samples);
+  }
+  append(record, [&] {
+    for (const auto& object : objects)
+      if (is_gone(object))
+        base::throw_failure(base::quote(object) + " has expired meanwhile", "try again");
+  });
 }
+
+void Journal::record_retention(Record rules) { append(rules.add("kind", "retention")); }
 
 void Journal::record(const Drill& drill) { append(base::to_record(drill).add("kind", "drill")); }
 
@@ -231,21 +258,29 @@ bool Journal::try_remove_branch(Record branch) {
   return try_append(branch.add("kind", "remove_branch"));
 }
 
+bool Journal::try_rebuild(const JournalState& state) {
+  repository_.exclude_format_1_readers();
+  return try_append(of_kind("rebuild").add("state", base::to_record(state).to_field()));
+}
+
 std::vector<JournalFault> Journal::check_record(std::uint64_t number) const {
-  const auto first = read_if_intact(repository_, record_name(number, RecordCopy::first));
+  const auto first = read_record(repository_, number, RecordCopy::first);
   const auto second = number == last_number_ && record_without_second_copy_
                           ? record_without_second_copy_
-                          : read_if_intact(repository_, record_name(number, RecordCopy::second));
+                          : read_record(repository_, number, RecordCopy::second);
   const auto backup = first.value_or(second.value_or(Record())).text("id");
   const bool is_lost = !first && !second && number > summary_number_;
   std::vector<JournalFault> faults;
-  if (!first) faults.push_back({record_name(number, RecordCopy::first).text(), backup, is_lost});
-  if (!second) faults.push_back({record_name(number, RecordCopy::second).text(), backup, is_lost});
+  if (!first)
+    faults.push_back({record_name(number, RecordCopy::first).text(), backup, is_lost, second});
+  if (!second)
+    faults.push_back({record_name(number, RecordCopy::second).text(), backup, is_lost, first});
   return faults;
 }
 
 std::vector<JournalFault> Journal::check(const engine::Context& context, bool is_quick) const {
-  const auto skipped = is_quick ? summary_number_ : 0;
+  const auto skipped =
+      std::max(is_quick ? summary_number_ : 0, std::max<std::uint64_t>(state_.rebuilt_at, 1) - 1);
   std::vector<JournalFault> faults;
   engine::ordered_map(
       last_number_ - skipped, base::mebibyte, context,
@@ -256,10 +291,35 @@ std::vector<JournalFault> Journal::check(const engine::Context& context, bool is
       });
   for (const auto number : list_summaries(repository_)) {
     const auto name = summary_name(number);
-    if (!read_if_intact(repository_, name) && repository_.store().get(name, {0, 1}))
-      faults.push_back({name.text()});
+    if (read_summary(repository_, name)) continue;
+    // A writer may have removed the summary since the listing.
+    bool is_there = true;
+    base::damage_in([&] { is_there = repository_.get_record(name).has_value(); });
+    if (is_there) faults.push_back({name.text()});
   }
   return faults;
+}
+
+std::optional<std::string> record_healed_objects(const Repository& repository) {
+  const auto healed = repository.objects().healed();
+  if (healed.empty()) return std::nullopt;
+  auto message =
+      fmt::format("{}{} is damaged, but nothing is lost yet; run 'barge repair'",
+                  base::quote(*healed.begin()), healed.size() > 1 ? ", among others," : "");
+  try {
+    Journal journal(repository);
+    Verdict verdict;
+    for (const auto& name : healed) {
+      if (auto mark = std::string(healed_mark_prefix) + name;
+          !journal.is_damaged(mark) && !journal.is_gone(name))
+        verdict.damaged_objects.push_back(std::move(mark));
+    }
+    if (!verdict.is_empty()) journal.record(verdict);
+  } catch (const base::Error& error) {
+    message += fmt::format(". The damage is not recorded: {}", error.what());
+  }
+  for (const auto& name : healed) repository.objects().forget_healed(transport::ObjectName(name));
+  return message;
 }
 
 }  // namespace barge::repository

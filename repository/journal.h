@@ -19,6 +19,17 @@ struct Verdict {
   std::vector<std::string> valid_backups;
   // The verification included the backup that was newest then, whose blocks later backups share.
   bool covers_newest = false;
+  // A repair has made these backups whole, without reading all of them.
+  std::vector<std::string> repaired_backups;
+  // After a sample, this is where the next sample starts.
+  std::optional<std::uint64_t> sample_position;
+  // With this sample, the samples have gone through the whole repository.
+  bool completes_samples = false;
+
+  bool is_empty() const {
+    return damaged_objects.empty() && damaged_backups.empty() && valid_objects.empty() &&
+           valid_backups.empty() && repaired_backups.empty() && !sample_position;
+  }
 };
 
 // An object of the journal itself that is damaged or missing.
@@ -28,6 +39,7 @@ struct JournalFault {
   std::string backup;
   // The other copy of the record is unreadable too, and no summary covers the record.
   bool is_lost = false;
+  std::optional<Record> other_copy;
 };
 
 // The numbered records that say which backups exist. A record is added with put-if-absent, so when
@@ -58,6 +70,9 @@ class Journal {
   bool is_damaged(const std::string& object) const {
     return state_.damaged_objects.contains(object);
   }
+  // Whether the object has any mark of damage, so that a new backup should not use it.
+  bool is_suspect(const std::string& object) const;
+
   // Whether the backup is pinned by a user, or by a restore whose pin has not lapsed.
   bool is_kept(const Backup& backup, base::Time now) const {
     return backup.is_pinned || is_held(backup.id, now);
@@ -69,7 +84,9 @@ class Journal {
   // Throws, and publishes nothing, if one of the `objects` that the backup needs is expired or
   // damaged. The caller must have seen the objects in the store after this Journal was constructed.
   const Backup& publish(const Backup& backup, const std::vector<std::string>& objects);
-  void record(const Verdict& verdict);
+  // Throws, like `publish`, if one of the `objects` is expired.
+  void record(const Verdict& verdict, const std::vector<std::string>& objects = {});
+  void record_retention(Record rules);
   void record(const Drill& drill);
   // These two throw if the backup has expired.
   void set_pinned(const std::string& id, bool pinned);
@@ -81,10 +98,12 @@ class Journal {
   void copy_pin(const std::string& id, const std::string& origin);
   void copy_unpin(const std::string& id, const std::string& origin);
 
-  // These two return false if another writer added a record first. The caller must then decide
+  // These three return false if another writer added a record first. The caller must then decide
   // again from the new state.
   [[nodiscard]] bool try_adopt(Record adoption);
   [[nodiscard]] bool try_remove_branch(Record branch);
+  // Replaces the whole state, so that no earlier record is needed any more.
+  [[nodiscard]] bool try_rebuild(const JournalState& state);
 
   // Records that the backups and objects have expired, and returns the record's number. The objects
   // may be removed only afterwards. Returns nothing if another writer added a record first. The
@@ -122,5 +141,9 @@ class Journal {
   // because this run may have been relying on the object.
   std::set<std::string> expired_objects_;
 };
+
+// Records in the journal the damage that reading has healed, if the repository can be written.
+// Returns a sentence for the user, or nothing if there was no such damage.
+std::optional<std::string> record_healed_objects(const Repository& repository);
 
 }  // namespace barge::repository

@@ -54,11 +54,26 @@ std::vector<std::uint64_t> list_summaries(const Repository& repository) {
   return numbers;
 }
 
-std::optional<Record> read_if_intact(const Repository& repository, const ObjectName& name) try {
-  return repository.get_record(name);
-} catch (const base::Error& error) {
-  if (error.kind() != base::ErrorKind::damaged) throw;
-  return std::nullopt;
+std::optional<Record> read_record(const Repository& repository, std::uint64_t number,
+                                  RecordCopy copy) {
+  auto record = read_if_intact(repository, record_name(number, copy));
+  try {
+    if (record) JournalState().apply(number, *record);
+  } catch (const UnknownRecordKind&) {
+    throw;
+  } catch (const base::Error&) {
+    record.reset();
+  }
+  return record;
+}
+
+std::optional<JournalState> read_summary(const Repository& repository, const ObjectName& name) {
+  const auto record = read_if_intact(repository, name);
+  try {
+    return record ? std::optional(base::from_record<JournalState>(*record)) : std::nullopt;
+  } catch (const base::Error&) {
+    return std::nullopt;
+  }
 }
 
 }  // namespace barge::repository

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "repository/journal_state.h"
 #include "repository/repository.h"
 
 namespace barge::repository {
@@ -26,8 +27,11 @@ struct JournalEnd {
 // Oldest first.
 std::vector<std::uint64_t> list_summaries(const Repository& repository);
 
-// Returns nothing if the object is missing or damaged.
-std::optional<Record> read_if_intact(const Repository& repository,
-                                     const transport::ObjectName& name);
+// These two return nothing if the object is missing or damaged, or has a field that makes no sense.
+// `read_record` throws for a kind of record that this release does not know.
+std::optional<Record> read_record(const Repository& repository, std::uint64_t number,
+                                  RecordCopy copy);
+std::optional<JournalState> read_summary(const Repository& repository,
+                                         const transport::ObjectName& name);
 
 }  // namespace barge::repository

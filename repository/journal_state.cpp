@@ -21,6 +21,8 @@ void apply_horizons(JournalState& state, const Record& record) {
 }
 
 void apply_publication(JournalState& state, std::uint64_t number, const Record& record) {
+  // A rebuilt journal can have more backups than records.
+  if (!state.backups.empty()) number = std::max(number, state.backups.back().number + 1);
   auto& backup = state.backups.emplace_back(base::from_record<Backup>(record));
   backup.number = number;
   if (!backup.origin.empty()) state.copied.insert(backup.id);
@@ -43,6 +45,11 @@ void apply_verdict(JournalState& state, const Record& record) {
     backup.verified = time_of(record);
     if (record.is_set("covers_newest")) state.last_verified = backup.verified;
   });
+  update_backups(state.backups, record.each("repaired_backup"),
+                 [](Backup& backup) { backup.is_damaged = false; });
+  if (!record.text("sample_position").empty())
+    state.sample_position = record.number("sample_position");
+  if (record.is_set("completes_samples")) state.last_verified = time_of(record);
   update_backups(state.backups, record.each("damaged_backup"),
                  [](Backup& backup) { backup.is_damaged = true; });
 }
@@ -72,8 +79,10 @@ void apply_expiry(JournalState& state, std::uint64_t number, const Record& recor
     for (const auto prefix : {conflict_mark_prefix, stray_mark_prefix})
       state.damaged_objects.erase(std::string(prefix) + id);
   }
-  for (const auto& object : state.unswept[number].objects = record.each("object"))
-    state.damaged_objects.erase(object);
+  for (const auto& object : state.unswept[number].objects = record.each("object")) {
+    for (const auto prefix : {std::string_view(), healed_mark_prefix, retired_mark_prefix})
+      state.damaged_objects.erase(std::string(prefix) + object);
+  }
 }
 
 }  // namespace
@@ -93,6 +102,7 @@ void declare_fields(Backup& backup, base::Fields& field) {
   field("damaged", backup.is_damaged);
   field("verified", backup.verified);
   field("pin_origin", backup.pin_origin);
+  field("key_number", backup.key_number);
 }
 
 void declare_fields(Hold& hold, base::Fields& field) {
@@ -107,6 +117,10 @@ const Backup* JournalState::find(std::string_view id) const {
 
 void JournalState::apply(std::uint64_t number, const Record& record) {
   const auto kind = record.text("kind");
+  // A field that makes no sense must be found whatever the state is.
+  (void)time_of(record);
+  (void)record.is_set("covers_newest");
+  if (kind.empty()) base::throw_damaged("a record of the journal has no kind");
   if (kind == "publish") {
     apply_publication(*this, number, record);
   } else if (kind == "verdict") {
@@ -129,10 +143,16 @@ void JournalState::apply(std::uint64_t number, const Record& record) {
     adoptions.push_back(record);
   } else if (kind == "remove_branch") {
     removed_branches.push_back(record);
+  } else if (kind == "retention") {
+    retention = record;
+  } else if (kind == "rebuild") {
+    *this = base::from_record<JournalState>(Record::from_field(record.text("state")));
+    rebuilt_at = number;
   } else {
-    base::throw_failure("the journal has a record of the kind " + base::quote(kind) +
-                            ", which this barge does not know",
-                        "upgrade barge");
+    throw UnknownRecordKind(base::ErrorKind::failed,
+                            "the journal has a record of the kind " + base::quote(kind) +
+                                ", which this barge does not know",
+                            "upgrade barge");
   }
 }
 
@@ -159,6 +179,9 @@ void declare_fields(JournalState& state, base::Fields& field) {
   field("drill", state.last_drill);
   field("first_published", state.first_published);
   field("last_verified", state.last_verified);
+  field("sample_position", state.sample_position);
+  field("retention", state.retention);
+  field("rebuilt_at", state.rebuilt_at);
 }
 
 void declare_fields(Drill& drill, base::Fields& field) {

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "base/fields.h"
 #include "base/time.h"
 #include "repository/repository.h"
@@ -40,6 +41,8 @@ struct Backup {
   std::optional<base::Time> verified;
   // For a pin that `sync` copied here, the id of the repository in which a user set the pin.
   std::string pin_origin;
+  // The Repository::key_number of the key that wrote the backup.
+  std::uint64_t key_number = 0;
 };
 
 void declare_fields(Backup& backup, base::Fields& field);
@@ -82,6 +85,17 @@ inline constexpr std::string_view conflict_mark_prefix = "conflict:";
 // A stray mark is like a conflict mark, but the backup has no commit that the other server lacks.
 inline constexpr std::string_view stray_mark_prefix = "stray:";
 
+// These two prefixes are followed by an object's name, and keep later backups from reusing that
+// object. A healed object is damaged, but readers get its content from its parity or from another
+// copy.
+inline constexpr std::string_view healed_mark_prefix = "healed:";
+// A retired object is damaged, but a repair has moved every backup away from it.
+inline constexpr std::string_view retired_mark_prefix = "retired:";
+
+struct UnknownRecordKind : base::Error {
+  using Error::Error;
+};
+
 struct JournalState {
   // The backups that have not expired, oldest first.
   std::vector<Backup> backups;
@@ -103,10 +117,16 @@ struct JournalState {
   std::optional<base::Time> first_published;
   std::optional<base::Time> last_verified;
   std::optional<Drill> last_drill;
+  // Where the next sample of `verify` starts.
+  std::uint64_t sample_position = 0;
+  // The retention rules of the last expiry that recorded them.
+  Record retention;
+  // The number of the last record that has rebuilt the state. No earlier record is needed.
+  std::uint64_t rebuilt_at = 0;
 
   // Returns null if no backup has exactly this id.
   const Backup* find(std::string_view id) const;
-  // Throws for a kind of record that this release does not know.
+  // Throws UnknownRecordKind for a kind of record that this release does not know.
   void apply(std::uint64_t number, const Record& record);
 };
 

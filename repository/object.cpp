@@ -2,8 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <cassert>
-
+#include <utility>
 #include "base/binary.h"
 #include "base/checksum.h"
 
@@ -13,6 +12,12 @@ namespace {
 constexpr std::size_t checksum_bytes = 8;
 constexpr std::uint8_t no_cipher = 0;
 constexpr std::uint8_t known_cipher = 1;
+// The fourth byte of a last frame's header.
+constexpr std::uint8_t ends_the_object = 1;
+constexpr std::uint8_t ends_before_parity = 2;
+
+constexpr const char* damage_hint =
+    "'barge verify' finds the affected backups, and 'barge repair' saves what can be saved";
 
 // `fields` is the header without its checksum.
 std::uint64_t checksum(const transport::ObjectName& name, std::uint64_t offset, base::Bytes fields,
@@ -38,94 +43,118 @@ void throw_reworded(const base::Error& error, const std::string& message, const 
 }
 
 void throw_damaged_object(const transport::ObjectName& name, std::string_view reason) {
-  throw DamageFound(
-      name.text(), fmt::format("the object {} is damaged: {}", base::quote(name.text()), reason),
-      "'barge verify' finds the affected backups, and 'barge backup' stores the data again");
+  throw DamageFound(name.text(),
+                    fmt::format("the object {} is damaged: {}", base::quote(name.text()), reason),
+                    damage_hint);
 }
 
-ObjectWriter::ObjectWriter(transport::Store& store, transport::ObjectName name,
-                           std::shared_ptr<const Cipher> cipher)
-    : name_(std::move(name)), upload_(store.put(name_)), cipher_(std::move(cipher)) {}
+std::uint64_t FrameSealer::sealed_bytes(const Frame& frame, Secrecy secrecy) const {
+  return frame_header_bytes + frame.payload.size() +
+         (encrypts(secrecy) ? Cipher::overhead_bytes(secrecy) : 0);
+}
 
-base::Extent ObjectWriter::append(const Frame& frame, Secrecy secrecy, FramePlace place) {
-  assert(!has_last_frame_);
-  has_last_frame_ = place == FramePlace::last;
-  base::Buffer header;
+SealedFrame FrameSealer::seal(Frame frame, std::uint64_t offset, Secrecy secrecy,
+                              FramePlace place) const {
+  base::Buffer header(frame_header_bytes);
   base::put(header, static_cast<std::uint8_t>(frame.codec));
-  base::put(header, cipher_ ? known_cipher : no_cipher);
+  base::put(header, encrypts(secrecy) ? known_cipher : no_cipher);
   base::put(header, static_cast<std::uint8_t>(secrecy));
-  base::put(header, static_cast<std::uint8_t>(place));
+  const auto ending = has_parity_ ? ends_before_parity : ends_the_object;
+  base::put(header, place == FramePlace::last ? ending : std::uint8_t{0});
   base::put(header, frame.content_bytes);
-  auto payload = frame.payload.bytes();
-  base::put(header, static_cast<std::uint32_t>(payload.size() +
-                                               (cipher_ ? Cipher::overhead_bytes(secrecy) : 0)));
-  base::Buffer encrypted;
-  if (cipher_) {
-    encrypted =
-        cipher_->encrypt(payload, secrecy, key_, binding(name_, size_, header.bytes()).bytes());
-    payload = encrypted.bytes();
+  base::put(header, static_cast<std::uint32_t>(sealed_bytes(frame, secrecy) - frame_header_bytes));
+  if (encrypts(secrecy)) {
+    const auto& cipher = keys_->current();
+    if (secrecy == Secrecy::content)
+      std::call_once(has_object_key_, [&] { object_key_ = cipher.new_object_key(); });
+    frame.payload = cipher.encrypt(frame.payload.bytes(), secrecy, object_key_,
+                                   binding(name_, offset, header.bytes()).bytes());
   }
-  base::put(header, checksum(name_, size_, header.bytes(), payload));
-  upload_->write(header.bytes());
-  upload_->write(payload);
-  const base::Extent extent{size_, header.size() + payload.size()};
-  size_ = extent.end();
-  return extent;
+  base::put(header, checksum(name_, offset, header.bytes(), frame.payload.bytes()));
+  return {std::move(header), std::move(frame.payload)};
+}
+
+std::uint64_t ObjectWriter::parity_bytes() const {
+  return sealer_->has_parity() ? size_with_parity(sealer_->name(), size_) - size_ : 0;
+}
+
+base::Extent ObjectWriter::append(Frame frame, Secrecy secrecy, FramePlace place) {
+  return append(sealer_->seal(std::move(frame), size_, secrecy, place));
+}
+
+base::Extent ObjectWriter::append(const SealedFrame& frame) {
+  for (const auto bytes : {frame.header.bytes(), frame.payload.bytes()}) {
+    upload_->write(bytes);
+    if (sealer_->has_parity()) parity_.add(bytes);
+  }
+  return {std::exchange(size_, size_ + frame.size()), frame.size()};
+}
+
+void ObjectWriter::append_all(base::Bytes content, Secrecy secrecy,
+                              Frame (*compress)(base::Bytes)) {
+  do {
+    const auto slice = content.first(std::min(content.size(), base::mebibyte));
+    content = content.subspan(slice.size());
+    append(compress(slice), secrecy, content.empty() ? FramePlace::last : FramePlace::inner);
+  } while (!content.empty());
 }
 
 bool ObjectWriter::commit() {
-  assert(has_last_frame_);
+  if (sealer_->has_parity()) upload_->write(std::move(parity_).finish(sealer_->name()).bytes());
   return upload_->commit();
 }
 
-FrameReader::FrameReader(transport::ObjectName name, std::uint64_t offset, base::Bytes stored,
-                         const Cipher* cipher)
-    : name_(std::move(name)), offset_(offset), rest_(stored), cipher_(cipher) {}
-
-bool FrameReader::has_whole_frame() const {
+std::uint64_t CheckedFrame::claimed_size(base::Bytes stored) {
   constexpr std::size_t payload_size_at = 8;
-  return rest_.size() >= frame_header_bytes &&
-         base::FieldReader(rest_.subspan(payload_size_at)).get<std::uint32_t>() <=
-             rest_.size() - frame_header_bytes;
+  if (stored.size() < frame_header_bytes) return frame_header_bytes;
+  return frame_header_bytes +
+         base::FieldReader(stored.subspan(payload_size_at)).get<std::uint32_t>();
 }
 
-Frame FrameReader::next() {
-  if (rest_.size() < frame_header_bytes) throw_damaged_object(name_, "it is cut short");
-  base::FieldReader fields(rest_);
-  Frame frame;
-  frame.codec = static_cast<Codec>(fields.get<std::uint8_t>());
-  const auto cipher = fields.get<std::uint8_t>();
-  const auto secrecy = fields.get<std::uint8_t>() == 0 ? Secrecy::metadata : Secrecy::content;
-  has_read_last_frame_ = fields.get<std::uint8_t>() != 0;
-  frame.content_bytes = fields.get<std::uint32_t>();
-  const auto payload_bytes = fields.get<std::uint32_t>();
+CheckedFrame::CheckedFrame(const transport::ObjectName& name, std::uint64_t offset,
+                           base::Bytes stored)
+    : name_(name), offset_(offset) {
+  if (claimed_size(stored) > stored.size()) throw_damaged_object(name, "it is cut short");
+  bytes_ = stored.first(claimed_size(stored));
+  base::FieldReader fields(bytes_);
+  codec_ = static_cast<Codec>(fields.get<std::uint8_t>());
+  cipher_ = fields.get<std::uint8_t>();
+  secrecy_ = static_cast<Secrecy>(fields.get<std::uint8_t>());
+  ending_ = fields.get<std::uint8_t>();
+  content_bytes_ = fields.get<std::uint32_t>();
+  fields.get<std::uint32_t>();
   const auto expected = fields.get<std::uint64_t>();
-  if (payload_bytes > fields.rest().size()) throw_damaged_object(name_, "it is cut short");
-  const auto payload = fields.take(payload_bytes);
-  const auto header = rest_.first(frame_header_bytes - checksum_bytes);
-  if (checksum(name_, offset_, header, payload) != expected ||
-      frame.content_bytes > largest_frame_content_bytes) {
-    throw_damaged_object(name_, fmt::format("the frame at offset {} fails its checksum", offset_));
+  const auto header = bytes_.first(frame_header_bytes - checksum_bytes);
+  if (checksum(name, offset, header, fields.rest()) != expected ||
+      content_bytes_ > largest_frame_content_bytes) {
+    throw_damaged_object(name, fmt::format("the frame at offset {} fails its checksum", offset));
   }
-  if (cipher_ != nullptr) {
-    auto plain = cipher_->decrypt(payload, secrecy, binding(name_, offset_, header).bytes());
+}
+
+bool CheckedFrame::is_followed_by_parity() const { return ending_ == ends_before_parity; }
+
+base::Buffer CheckedFrame::content(const KeyRing* keys) const {
+  auto payload = bytes_.subspan(frame_header_bytes);
+  std::optional<base::Buffer> plain;
+  if (keys != nullptr) {
+    const auto header = bytes_.first(frame_header_bytes - checksum_bytes);
+    plain = keys->decrypt(payload, secrecy_, binding(name_, offset_, header).bytes());
     if (!plain) {
-      throw_damaged_object(
-          name_,
-          fmt::format("the frame at offset {} was not written there with this key", offset_));
+      throw UnknownKey(name_.text(),
+                       fmt::format("the object {} is damaged: the frame at offset {} was not "
+                                   "written there with this key",
+                                   base::quote(name_.text()), offset_),
+                       damage_hint);
     }
-    frame.payload = std::move(*plain);
-  } else {
-    frame.payload.append(payload);
+    payload = plain->bytes();
   }
-  if (frame.codec > Codec::zstd || cipher != (cipher_ != nullptr ? known_cipher : no_cipher)) {
+  if (codec_ > Codec::pages || cipher_ != (keys != nullptr ? known_cipher : no_cipher)) {
     base::throw_failure(fmt::format("the object {} is in an encoding that this barge does not know",
                                     base::quote(name_.text())),
                         "upgrade barge");
   }
-  offset_ += frame_header_bytes + payload_bytes;
-  rest_ = fields.rest();
-  return frame;
+  if (plain && codec_ == Codec::none && plain->size() == content_bytes_) return std::move(*plain);
+  return decode_payload(codec_, payload, content_bytes_);
 }
 
 }  // namespace barge::repository

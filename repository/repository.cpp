@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 
-#include <map>
-
-#include "base/checksum.h"
+#include <ranges>
+#include "base/damage.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "repository/journal.h"
+#include "repository/keys/key_objects.h"
 
 namespace barge::repository {
 namespace {
@@ -15,36 +15,12 @@ namespace {
 using base::ErrorKind;
 using transport::ObjectName;
 
-constexpr unsigned format_version = 2;
-constexpr const char* identity_name = "barge-repository";
-constexpr const char* cipher_name = "x25519-xchacha20poly1305";
 constexpr const char* subject_name = "subject";
-// This object replaces `subject` in a repository that was upgraded from format 1 to format 2.
-constexpr const char* moved_subject_name = "subject.2";
+// In a repository that was created with format 1, this copy takes the place of `subject`.
+constexpr const char* second_subject_name = "subject.2";
 // No release will give a meaning to this number.
 constexpr Codec unreadable_codec{0xFF};
 constexpr std::size_t largest_record_bytes = 64 * base::mebibyte;
-
-std::string checksum_line(std::string_view lines) {
-  return fmt::format("checksum={:016x}\n", base::xxh3(base::as_bytes(lines)));
-}
-
-std::optional<base::Buffer> read_identity(transport::Store& store) {
-  return store.get(ObjectName(identity_name), {0, 64 * base::kibibyte});
-}
-
-// The identity is text, and not in a frame, so that any release and any person can read it.
-std::map<std::string, std::string> parse_identity(std::string_view text) {
-  const auto lines = text.substr(0, text.rfind("checksum="));
-  if (text.substr(lines.size()) != checksum_line(lines))
-    throw_damaged_object(ObjectName(identity_name), "it fails its checksum");
-  std::map<std::string, std::string> fields;
-  for (const auto line : base::split(lines, '\n')) {
-    const auto equals = line.find('=');
-    fields.emplace(line.substr(0, equals), line.substr(equals + 1));
-  }
-  return fields;
-}
 
 // Someone who controls the storage could replace the identity with an unencrypted identity and wait
 // for unencrypted backups. So a key for an unencrypted repository is an error too.
@@ -52,8 +28,8 @@ void check_key(const std::string& location, bool is_encrypted, const std::option
   if (is_encrypted == key.has_value()) return;
   base::throw_usage(
       base::quote(location) + (key ? " is not encrypted, but a key was given" : " is encrypted"),
-      key ? "leave out --key-file; if it was encrypted, somebody has replaced it"
-          : "name its key with --key-file FILE");
+      key ? "leave out --key-file and --key-command; if it was encrypted, somebody has replaced it"
+          : "name its key with --key-file FILE or --key-command COMMAND");
 }
 
 std::string describe(const Subject& subject) {
@@ -64,66 +40,72 @@ std::string describe(const Subject& subject) {
 
 }  // namespace
 
-bool Repository::create(transport::Store& store, const std::string& location,
-                        const std::optional<Key>& key) {
-  store.create();
-  if (read_identity(store)) return false;
-  store.list("", [&](const ObjectName& name, std::uint64_t) {
-    if (name.text() == identity_name) return;  // Another init is running.
+bool Repository::create(const std::shared_ptr<transport::Store>& store, const std::string& location,
+                        const std::optional<Key>& key, std::optional<bool> has_parity) {
+  store->create();
+  const ObjectName second(identity_names[1]);
+  if (const auto existing = Identity::read(ObjectReader(store), location)) {
+    // An earlier run may have ended between the two copies.
+    if (!existing->is_of_format_1 && !read_identity_text(*store, second))
+      existing->write_to(*store->put(second));
+    return false;
+  }
+  store->list("", [&](const ObjectName& name, std::uint64_t) {
+    if (base::is_one_of(name.text(), identity_names)) return;  // Another init is running.
     base::throw_usage(fmt::format("{} is not empty: it holds {}", base::quote(location),
                                   base::quote(name.text())),
-                      "give the repository a directory of its own");
+                      "give the repository a directory of its own. If this was a repository, "
+                      "'barge repair' rebuilds its identity");
   });
-  const auto id = base::random_hex() + base::random_hex();
-  auto text = fmt::format("format={}\nid={}\nhash=xxh3-128\n", format_version, id);
-  text += key ? fmt::format("encryption={}\nkey={}\n", cipher_name, key->fingerprint(id))
-              : fmt::format("seed={}\nencryption=none\n", base::random_hex());
-  text += checksum_line(text);
-  const auto upload = store.put(ObjectName(identity_name));
-  upload->write(base::as_bytes(text));
-  return upload->commit();
+  const auto identity = Identity::generate(key, has_parity.value_or(!store->is_redundant()));
+  if (!identity.write_to(*store->put(ObjectName(identity_names[0])))) return false;
+  identity.write_to(*store->put(second));
+  return true;
 }
 
-std::optional<bool> Repository::is_encrypted(transport::Store& store) {
-  const auto text = read_identity(store);
-  if (!text) return std::nullopt;
-  return parse_identity(base::as_text(text->bytes()))["encryption"] != "none";
+std::optional<bool> Repository::is_encrypted(const std::shared_ptr<transport::Store>& store,
+                                             const std::string& location) {
+  const auto identity = Identity::read(ObjectReader(store), location);
+  return identity ? std::optional(identity->is_encrypted()) : std::nullopt;
 }
 
 Repository::Repository(std::shared_ptr<transport::Store> store, std::string location,
                        const std::optional<Key>& key)
-    : store_(std::move(store)), location_(std::move(location)) {
-  const auto text = read_identity(*store_);
-  if (!text) {
+    : objects_(std::make_shared<ObjectReader>(std::move(store))), location_(std::move(location)) {
+  auto identity = Identity::read(*objects_, location_);
+  if (!identity) {
     base::throw_usage(base::quote(location_) + " is not a barge repository",
                       "check the path and that its disk is mounted, or make one with 'barge init'");
   }
-  auto fields = parse_identity(base::as_text(text->bytes()));
-  const auto require = [&](const char* name, const std::string& known) {
-    if (fields[name] == known) return;
-    base::throw_failure(fmt::format("{} has the {} {}, and this barge knows only {}",
-                                    base::quote(location_), name, base::quote(fields[name]), known),
-                        "upgrade barge");
-  };
-  was_made_as_format_1_ = fields["format"] == "1";
-  if (!was_made_as_format_1_) require("format", std::to_string(format_version));
-  require("hash", "xxh3-128");
-  if (fields["encryption"] != "none") require("encryption", cipher_name);
-  check_key(location_, fields["encryption"] != "none", key);
-  id_ = fields["id"];
-  hash_seed_ = key ? key->hash_seed(id_)
-                   : base::parse_integer<std::uint64_t>(fields["seed"], 16).value_or(0);
+  identity_ = std::move(*identity);
+  check_key(location_, identity_.is_encrypted(), key);
+  has_format_2_ = std::make_shared<std::atomic<bool>>(
+      !identity_.is_of_format_1 || objects_->store().get(ObjectName(journal_barrier_name), {0, 0}));
+  hash_seed_ = identity_.hash_seed;
   if (!key) return;
-  if (fields["key"] != key->fingerprint(id_)) {
-    base::throw_usage("that is the wrong key for " + base::quote(location_),
-                      "give the key file that 'barge init' wrote for it, or a write-only key made "
-                      "from that file");
-  }
-  cipher_ = std::make_shared<Cipher>(*key, id_);
+  const auto opened = open_keys(*objects_, identity_, *key, location_);
+  keys_ = opened.ring;
+  key_replaced_ = opened.replaced;
+  hash_seed_ = keys_->first_key().hash_seed(id());
+}
+
+bool Repository::has_parity() const {
+  return has_format_2() && identity_.has_parity.value_or(!store().is_redundant());
 }
 
 void Repository::require_content_key() const {
-  if (cipher_) cipher_->key().require_content();
+  if (keys_) keys_->current().key().require_content();
+}
+
+void Repository::throw_replaced_key(base::Time time) const {
+  base::throw_usage(fmt::format("the key of {} was replaced at {}, and this is the old key",
+                                base::quote(location_),
+                                base::format_time(std::chrono::floor<std::chrono::seconds>(time))),
+                    "give the key that 'barge key rotate' wrote, or a write-only key made from it");
+}
+
+void Repository::require_current_key() const {
+  if (key_replaced_) throw_replaced_key(*key_replaced_);
 }
 
 void declare_fields(Subject& subject, base::Fields& field) {
@@ -131,10 +113,18 @@ void declare_fields(Subject& subject, base::Fields& field) {
   field("wal_segment_bytes", subject.wal_segment_bytes);
 }
 
+std::vector<ObjectName> Repository::subject_names() const {
+  if (!identity_.is_of_format_1) return {ObjectName(subject_name), ObjectName(second_subject_name)};
+  return {ObjectName(has_format_2() ? second_subject_name : subject_name)};
+}
+
 std::optional<Subject> Repository::stored_subject() const {
-  auto record = was_made_as_format_1_ ? get_record(ObjectName(moved_subject_name)) : std::nullopt;
-  if (!record) record = get_record(ObjectName(subject_name));
-  return record ? std::optional(base::from_record<Subject>(*record)) : std::nullopt;
+  auto names = subject_names();
+  // Another run may be adding the barriers.
+  if (!has_format_2()) names.emplace(names.begin(), second_subject_name);
+  for (const auto& name : names)
+    if (const auto record = read_if_intact(*this, name)) return base::from_record<Subject>(*record);
+  return std::nullopt;
 }
 
 std::optional<Subject> Repository::subject() const {
@@ -147,49 +137,64 @@ std::optional<Subject> Repository::subject() const {
   return base::from_record<Subject>(backup->details);
 }
 
+void Repository::put_barrier(const char* name) const {
+  auto object = writer(ObjectName(name));
+  object.append({unreadable_codec}, Secrecy::metadata, FramePlace::last);
+  (void)object.commit();
+}
+
 // A reader of format 1 stops at an unknown encoding and asks for an upgrade. The two barriers are
 // stored where such a reader lists the journal and the WAL.
 void Repository::exclude_format_1_readers() const {
-  if (!was_made_as_format_1_ || store_->get(ObjectName(journal_barrier_name), {0, 0})) return;
-  const auto put_barrier = [&](const char* name) {
-    auto object = writer(ObjectName(name));
-    object.append({unreadable_codec}, Secrecy::metadata, FramePlace::last);
-    (void)object.commit();
-  };
-  put_barrier(receiver_barrier_name);
+  if (has_format_2()) return;
+  auto upgraded = *this;
+  upgraded.has_format_2_ = std::make_shared<std::atomic<bool>>(true);
+  upgraded.put_record(ObjectName(format_1_journal_name), base::to_record(Journal(*this).state()));
+  identity_.write_to(*store().put(ObjectName(identity_names[1])));
+  upgraded.put_barrier(receiver_barrier_name);
   // In format 1, `wal push` reads only the identity and the subject, so the subject must become a
   // barrier too.
   if (const auto existing = subject()) {
-    put_record(ObjectName(moved_subject_name), base::to_record(*existing));
+    upgraded.put_record(ObjectName(second_subject_name), base::to_record(*existing));
     try {
-      store_->remove(ObjectName(subject_name));
+      store().remove(ObjectName(subject_name));
     } catch (const base::Error& error) {
       if (error.kind() != ErrorKind::failed) throw;  // An append-only store keeps the object.
     }
-    put_barrier(subject_name);
   }
-  put_barrier(journal_barrier_name);
+  upgraded.put_barrier(subject_name);
+  upgraded.put_barrier(journal_barrier_name);
+  *has_format_2_ = true;
 }
 
 void Repository::check_still_there() const {
-  const auto text = read_identity(*store_);
-  if (text && parse_identity(base::as_text(text->bytes()))["id"] == id_) return;
-  base::throw_failure(fmt::format("{} is {}", base::quote(location_),
-                                  text ? "now another repository" : "no longer a barge repository"),
-                      "it has been moved, replaced or unmounted: put it back");
+  const auto found = Identity::read(*objects_, location_);
+  if (!found || found->id != id()) {
+    base::throw_failure(
+        fmt::format("{} is {}", base::quote(location_),
+                    found ? "now another repository" : "no longer a barge repository"),
+        "it has been moved, replaced or unmounted: put it back");
+  }
+  if (const auto time = keys_ ? find_replacement(*objects_, *keys_) : std::nullopt)
+    throw_replaced_key(*time);
+  if (!has_format_2() && store().get(ObjectName(journal_barrier_name), {0, 0}))
+    *has_format_2_ = true;
 }
 
+// The last copy is stored first, and decides a race. The next writer completes the others.
 void Repository::claim_for(const Subject& subject) const {
-  auto existing = stored_subject();
-  if (!existing) {
-    put_record(ObjectName(subject_name), base::to_record(this->subject().value_or(subject)));
-    existing = stored_subject();
+  const auto names = subject_names();
+  if (has_format_2() ? !read_if_intact(*this, names.front()) : !stored_subject()) {
+    for (const auto& name : names | std::views::reverse)
+      put_record(name, base::to_record(this->subject().value_or(subject)));
   }
+  const auto existing = this->subject();
+  if (!existing) throw_damaged_object(names.front(), "nothing else says what the repository holds");
   const auto refuse = [&](const std::string& has, const std::string& given) {
     base::throw_usage(fmt::format("{} holds {}, not {}", base::quote(location_), has, given),
                       "each needs a repository of its own: make one with 'barge init'");
   };
-  if (existing.value().system_identifier != subject.system_identifier)
+  if (existing->system_identifier != subject.system_identifier)
     refuse(describe(*existing), describe(subject));
   if (existing->wal_segment_bytes != subject.wal_segment_bytes) {
     refuse(fmt::format("WAL segments of {} bytes", existing->wal_segment_bytes),
@@ -197,33 +202,69 @@ void Repository::claim_for(const Subject& subject) const {
   }
 }
 
+std::shared_ptr<const FrameSealer> Repository::sealer(ObjectName name) const {
+  require_current_key();
+  return std::make_shared<FrameSealer>(std::move(name), keys_, has_parity());
+}
+
+ObjectWriter Repository::writer(const ObjectName& name) const {
+  auto frames = sealer(name);
+  return {store().put(name), std::move(frames)};
+}
+
+void Repository::append_content(ObjectWriter& object, base::Bytes content, Secrecy secrecy) const {
+  const bool may_hold_pages = secrecy == Secrecy::content && has_format_2();
+  object.append_all(content, secrecy, may_hold_pages ? Frame::of_pages : Frame::of);
+}
+
 bool Repository::put(const ObjectName& name, base::Bytes content, Secrecy secrecy) const {
   auto object = writer(name);
-  do {
-    const auto slice = content.first(std::min(content.size(), base::mebibyte));
-    content = content.subspan(slice.size());
-    object.append(Frame::of(slice), secrecy,
-                  content.empty() ? FramePlace::last : FramePlace::inner);
-  } while (!content.empty());
+  append_content(object, content, secrecy);
   return object.commit();
 }
 
-std::optional<base::Buffer> Repository::get(const ObjectName& name, std::size_t most_bytes) const {
-  constexpr auto step = transport::largest_get_bytes;
-  auto stored = store_->get(name, {0, step});
-  if (!stored) return std::nullopt;
-  for (auto wanted = step; stored->size() == wanted && wanted < 2 * most_bytes; wanted += step) {
-    if (const auto more = store_->get(name, {wanted, step})) stored->append(more->bytes());
+base::Buffer Repository::content_of(const CheckedFrame& frame) const try {
+  return frame.content(keys_.get());
+} catch (const UnknownKey& error) {
+  // A reader that knows its key to be old goes on without what it cannot read.
+  if (has_former_key()) {
+    throw DamageFound(error.mark, "the old key cannot read " + base::quote(error.mark),
+                      "give the key that 'barge key rotate' wrote");
   }
-  base::Buffer content;
-  auto reader = frames(name, 0, stored->bytes());
-  while (!reader.has_read_last_frame()) {
-    auto frame = reader.next();
-    if (content.size() + frame.content_bytes > most_bytes)
+  if (const auto time = find_replacement(*objects_, *keys_)) throw_replaced_key(*time);
+  throw;
+}
+
+ObjectReader::FrameVisitor Repository::collect_into(base::Buffer& content, const ObjectName& name,
+                                                    std::size_t most_bytes) const {
+  return [this, &content, &name, most_bytes](const CheckedFrame& frame) {
+    if (frame.offset() == 0) content.truncate(0);
+    // A snapshot starts with a copy of the identity. No other frame goes without authentication.
+    if (frame.secrecy() == Secrecy::none && frame.offset() == 0 && !frame.is_last() &&
+        name.text().starts_with("snapshots/"))
+      return;
+    if (content.size() + frame.content_bytes() > most_bytes)
       throw_damaged_object(name, "it is too large for an object of its kind");
-    content.append(std::move(frame).content().bytes());
-  }
-  if (!reader.empty()) throw_damaged_object(name, "it has extra data after its last frame");
+    content.append(content_of(frame).bytes());
+  };
+}
+
+std::optional<base::Buffer> Repository::get(const ObjectName& name, std::size_t most_bytes) const {
+  base::Buffer content;
+  if (!objects_->scan(name, ObjectReader::Size::small, collect_into(content, name, most_bytes)))
+    return std::nullopt;
+  return content;
+}
+
+std::optional<base::Buffer> Repository::get_replacement(const ObjectName& name,
+                                                        const ObjectName& stored,
+                                                        std::size_t most_bytes) const {
+  base::Buffer content;
+  if (!objects_
+           ->scan_source(name, {stored, true}, ObjectReader::Size::small,
+                         collect_into(content, name, most_bytes))
+           .has_value())
+    return std::nullopt;
   return content;
 }
 
@@ -235,7 +276,17 @@ bool Repository::put_record(const ObjectName& name, const Record& record) const 
 
 std::optional<Record> Repository::get_record(const ObjectName& name) const {
   const auto bytes = get(name, largest_record_bytes);
-  return bytes ? std::optional(Record::decode(bytes->bytes())) : std::nullopt;
+  try {
+    return bytes ? std::optional(Record::decode(bytes->bytes())) : std::nullopt;
+  } catch (const base::Error& error) {
+    throw_damaged_object(name, error.what());
+  }
+}
+
+std::optional<Record> read_if_intact(const Repository& repository, const ObjectName& name) {
+  std::optional<Record> record;
+  base::damage_in([&] { record = repository.get_record(name); });
+  return record;
 }
 
 }  // namespace barge::repository

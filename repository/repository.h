@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "base/fields.h"
-#include "repository/object.h"
+#include "repository/identity.h"
 
 namespace barge::repository {
 
@@ -29,58 +29,81 @@ void declare_fields(Subject& subject, base::Fields& field);
 inline constexpr const char* journal_barrier_name = "summaries/999999999999";
 inline constexpr const char* receiver_barrier_name = "receiver/needs-format-2";
 
+// The state of the journal when the barriers were added. A snapshot of format 1 lacks the record of
+// its backup, so a repair takes it from there.
+inline constexpr const char* format_1_journal_name = "journal-of-format-1";
+
 // A store with an identity, whose objects are checked as they are read. Thread-safe.
 // docs/formats/repository-format.md specifies it.
 class Repository {
  public:
   // Creates a repository in the store, which must be empty. Returns false, and changes nothing, if
   // the store is a repository already. `location` is for messages. If a key is given, the
-  // repository is encrypted.
-  static bool create(transport::Store& store, const std::string& location,
-                     const std::optional<Key>& key = {});
+  // repository is encrypted. By default, objects get parity unless the store is redundant.
+  static bool create(const std::shared_ptr<transport::Store>& store, const std::string& location,
+                     const std::optional<Key>& key = {}, std::optional<bool> has_parity = {});
   // Returns nothing if the store is not a repository.
-  static std::optional<bool> is_encrypted(transport::Store& store);
+  static std::optional<bool> is_encrypted(const std::shared_ptr<transport::Store>& store,
+                                          const std::string& location);
 
   // Throws if the store is not a repository, or has a newer format. Throws `usage` if `key` is
-  // wrong, is missing for an encrypted repository, or is given for an unencrypted repository.
+  // wrong, is missing for an encrypted repository, or is given for an unencrypted repository. A key
+  // that has been replaced can read what it has written, and can write nothing.
   Repository(std::shared_ptr<transport::Store> store, std::string location,
              const std::optional<Key>& key = {});
 
   const std::string& location() const { return location_; }
   // The id is random, so it differs for each repository.
-  const std::string& id() const { return id_; }
+  const std::string& id() const { return identity_.id; }
+  const Identity& identity() const { return identity_; }
   std::uint64_t hash_seed() const { return hash_seed_; }
   // Use the store directly to list, remove, lock and read ranges.
-  transport::Store& store() const { return *store_; }
-  const std::shared_ptr<transport::Store>& shared_store() const { return store_; }
+  transport::Store& store() const { return objects_->store(); }
+  const std::shared_ptr<transport::Store>& shared_store() const { return objects_->shared_store(); }
+  const ObjectReader& objects() const { return *objects_; }
 
-  bool is_encrypted() const { return cipher_ != nullptr; }
-  std::optional<Key> key() const { return cipher_ ? std::optional(cipher_->key()) : std::nullopt; }
-  bool can_read_content() const { return !cipher_ || cipher_->key().can_read_content(); }
+  bool is_encrypted() const { return keys_ != nullptr; }
+  // Returns null unless the repository is encrypted.
+  const KeyRing* keys() const { return keys_.get(); }
+  std::optional<Key> key() const {
+    return keys_ ? std::optional(keys_->current().key()) : std::nullopt;
+  }
+  bool can_read_content() const { return !keys_ || keys_->current().key().can_read_content(); }
   // Throws `usage` unless the content can be read.
   void require_content_key() const;
+  // How many times the key had been changed when this key took over.
+  std::uint64_t key_number() const { return keys_ ? keys_->rotation().changes.size() : 0; }
+  // Whether the key had been replaced when the repository was opened.
+  bool has_former_key() const { return key_replaced_.has_value(); }
+  // Throws `usage` if it had.
+  void require_current_key() const;
 
   // Returns the subject of the first generation, or nothing while the repository is unused. If the
   // subject object is lost, the subject is taken from the backups' records.
   std::optional<Subject> subject() const;
   bool has_lost_subject() const { return !stored_subject() && subject(); }
+  // The objects that should each hold the subject.
+  std::vector<transport::ObjectName> subject_names() const;
   // The first call sets the subject. Throws `usage` if the repository holds a different subject.
   void claim_for(const Subject& subject) const;
 
   // Makes releases that know only format 1 refuse the repository. Call this before storing anything
   // that those releases would misread. It also works on an append-only store.
   void exclude_format_1_readers() const;
+  // Until then, a repository of format 1 gets no parity and no frames of the page codec.
+  bool has_format_2() const { return *has_format_2_; }
+  bool has_parity() const;
   // Throws unless the location still holds this repository. A disk can be unmounted, and a
-  // directory can be moved.
+  // directory can be moved. Also throws if the key has been replaced.
   void check_still_there() const;
 
-  ObjectWriter writer(transport::ObjectName name) const {
-    return {*store_, std::move(name), cipher_};
-  }
-  // Reads frames from bytes that `store().get` returned.
-  FrameReader frames(transport::ObjectName name, std::uint64_t offset, base::Bytes stored) const {
-    return {std::move(name), offset, stored, cipher_.get()};
-  }
+  std::shared_ptr<const FrameSealer> sealer(transport::ObjectName name) const;
+  ObjectWriter writer(const transport::ObjectName& name) const;
+  // Appends the content as `put` does.
+  void append_content(ObjectWriter& object, base::Bytes content, Secrecy secrecy) const;
+
+  // Throws `damaged`, or `usage` if a later key has written the frame.
+  base::Buffer content_of(const CheckedFrame& frame) const;
 
   // Stores a whole object. Returns false if the name was taken.
   bool put(const transport::ObjectName& name, base::Bytes content, Secrecy secrecy) const;
@@ -88,18 +111,34 @@ class Repository {
   // more than `most_bytes`.
   std::optional<base::Buffer> get(const transport::ObjectName& name, std::size_t most_bytes) const;
 
+  // Like `get`, but reads the replacement `stored` of that object.
+  std::optional<base::Buffer> get_replacement(const transport::ObjectName& name,
+                                              const transport::ObjectName& stored,
+                                              std::size_t most_bytes) const;
+
   bool put_record(const transport::ObjectName& name, const Record& record) const;
   std::optional<Record> get_record(const transport::ObjectName& name) const;
 
  private:
   std::optional<Subject> stored_subject() const;
 
-  std::shared_ptr<transport::Store> store_;
+  ObjectReader::FrameVisitor collect_into(base::Buffer& content, const transport::ObjectName& name,
+                                          std::size_t most_bytes) const;
+  void put_barrier(const char* name) const;
+  [[noreturn]] void throw_replaced_key(base::Time time) const;
+
+  std::shared_ptr<const ObjectReader> objects_;
   std::string location_;
-  std::string id_;
+  Identity identity_;
   std::uint64_t hash_seed_ = 0;
-  bool was_made_as_format_1_ = false;
-  std::shared_ptr<const Cipher> cipher_;
+  // Copies of a Repository share this flag.
+  std::shared_ptr<std::atomic<bool>> has_format_2_;
+  std::shared_ptr<const KeyRing> keys_;
+  std::optional<base::Time> key_replaced_;
 };
+
+// Returns nothing if the object is missing or damaged, or if its content is not a record.
+std::optional<Record> read_if_intact(const Repository& repository,
+                                     const transport::ObjectName& name);
 
 }  // namespace barge::repository

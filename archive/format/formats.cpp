@@ -57,14 +57,15 @@ std::unique_ptr<BatchSink> make_encoder(Format format, int level, base::Output& 
 }
 
 std::unique_ptr<BatchSource> make_decoder(base::BufferedInput& input, const Selection& selection,
-                                          IncrementalCheck check_incremental) {
+                                          IncrementalCheck check_incremental, Losses* losses) {
   const auto start = input.peek(signature_bytes);
   if (start.empty()) {
     throw base::Error(base::ErrorKind::damaged,
                       input.description() + " ends at offset 0: it holds no archive",
                       "if another program was to write it, look for that program's message");
   }
-  if (has_tar_zst_signature(start)) return std::make_unique<TarZstDecoder>(input, selection);
+  if (has_tar_zst_signature(start))
+    return std::make_unique<TarZstDecoder>(input, selection, losses);
   if (base::as_text(start).starts_with(fa1::signature)) return std::make_unique<Fa1Decoder>(input);
   return std::make_unique<ForeignTarDecoder>(input, std::move(check_incremental));
 }

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "archive/tree/batch.h"
+#include "archive/tree/losses.h"
 #include "archive/tree/selection.h"
 #include "base/events.h"
 #include "base/stream.h"
@@ -22,7 +23,9 @@ std::unique_ptr<BatchSink> make_encoder(Format format, int level, base::Output& 
 using IncrementalCheck = std::function<void(const RelativePath& directory)>;
 
 // Detects the format from the first bytes. The decoder may also return entries outside `selection`.
+// With `losses`, it goes on after damage to an archive in barge's own format.
 std::unique_ptr<BatchSource> make_decoder(base::BufferedInput& input, const Selection& selection,
-                                          IncrementalCheck check_incremental = {});
+                                          IncrementalCheck check_incremental = {},
+                                          Losses* losses = nullptr);
 
 }  // namespace barge::archive

@@ -66,6 +66,20 @@ void append_record(base::Buffer& archive, RecordKind kind, base::Bytes body) {
   base::put(archive, base::xxh3(archive.bytes().subspan(start)));
 }
 
+void skip_to_frame_record(base::BufferedInput& input) {
+  base::Buffer sample;
+  FrameHeader().append_to(sample);
+  // The magic number, the length and the kind.
+  const auto start = base::as_text(sample.bytes().first(9));
+  while (true) {
+    const auto text = base::as_text(input.peek(start.size()));
+    if (text.size() < start.size()) return input.skip(text.size());
+    const auto found = text.find(start);
+    if (found != text.npos) return input.skip(found);
+    input.skip(text.size() - start.size() + 1);
+  }
+}
+
 SkippableRecord::SkippableRecord(base::BufferedInput& input) {
   base::FieldReader start(input.read_into(storage_, 8));
   if (start.get<std::uint32_t>() != skippable_magic) base::throw_damaged("a record is missing");

@@ -33,6 +33,9 @@ void read_opening(base::BufferedInput& input);
 
 void append_record(base::Buffer& archive, RecordKind kind, base::Bytes body);
 
+// Skips to where a frame's record seems to start, or to the end. The record may still be damaged.
+void skip_to_frame_record(base::BufferedInput& input);
+
 // Reads the next record, and throws `damaged` unless its checksum is valid.
 class SkippableRecord {
  public:

@@ -4,10 +4,13 @@
 
 #include <algorithm>
 
+#include <limits>
+#include <utility>
 #include "archive/format/pax_parser.h"
 #include "archive/format/ustar.h"
 #include "base/checksum.h"
 #include "base/compression.h"
+#include "base/damage.h"
 
 namespace barge::archive {
 namespace {
@@ -40,6 +43,7 @@ class TarZstDecoder::FrameJob : public Job {
   }
 
   Batch finish() override {
+    if (decoder_.losses_ != nullptr) return decoder_.salvage(*this);
     if (failure) decoder_.locator_.rethrow(*failure, offset);
     try {
       return decoder_.assemble(*this);
@@ -80,14 +84,14 @@ class TarZstDecoder::FrameJob : public Job {
   TarZstDecoder& decoder_;
 };
 
-TarZstDecoder::TarZstDecoder(base::BufferedInput& input, const Selection& selection)
-    : input_(input), locator_(input.description()) {
+TarZstDecoder::TarZstDecoder(base::BufferedInput& input, const Selection& selection, Losses* losses)
+    : input_(input), losses_(losses), locator_(input.description()) {
   try {
     read_opening(input_);
   } catch (const base::Error& error) {
-    locator_.rethrow(error, 0);
+    if (losses_ == nullptr || error.kind() != base::ErrorKind::damaged) locator_.rethrow(error, 0);
   }
-  if (!selection.is_everything() && input_.size()) select_frames(selection);
+  if (losses_ == nullptr && !selection.is_everything() && input_.size()) select_frames(selection);
 }
 
 void TarZstDecoder::select_frames(const Selection& selection) {
@@ -122,6 +126,10 @@ bool TarZstDecoder::seek_to_selected_frame() {
 std::unique_ptr<BatchSource::Job> TarZstDecoder::next() {
   if (ended_ || (selected_ && !seek_to_selected_frame())) return nullptr;
   auto job = std::make_unique<FrameJob>(*this);
+  if (losses_ != nullptr) {
+    find_next_frame(*job);
+    return job;
+  }
   try {
     read_frame(*job);
     if (job->header.last) read_index_and_end(*job);
@@ -136,12 +144,27 @@ std::unique_ptr<BatchSource::Job> TarZstDecoder::next() {
 void TarZstDecoder::read_frame(FrameJob& job) {
   job.offset = input_.position();
   job.header = FrameHeader::from(SkippableRecord(input_));
-  if (job.header.number < next_number_ || (job.header.number > next_number_ && !selected_)) {
+  if (job.header.number < next_number_ ||
+      (job.header.number > next_number_ && !selected_ && losses_ == nullptr)) {
     base::throw_damaged(
         fmt::format("frame {} stands where frame {} belongs", job.header.number, next_number_));
   }
   next_number_ = job.header.number + 1;
   input_.read_into(job.compressed, job.header.compressed_bytes);
+}
+
+// If the input ends first, the job gets a failure and counts as the last frame.
+void TarZstDecoder::find_next_frame(FrameJob& job) {
+  do {
+    skip_to_frame_record(input_);
+    ended_ = input_.at_end();
+    job.compressed = {};
+  } while (!ended_ && base::damage_in([&] { read_frame(job); }));
+  if (ended_) {
+    job.failure.emplace(base::ErrorKind::damaged, "the archive is cut short");
+    job.header = {.number = std::numeric_limits<std::uint32_t>::max(), .last = true};
+  }
+  ended_ = job.header.last;
 }
 
 void TarZstDecoder::read_index_and_end(FrameJob& job) {
@@ -191,6 +214,52 @@ Batch TarZstDecoder::assemble(FrameJob& job) {
     totals_.count(job.header, batch);
     index_digest_ = IndexEntry::of(batch, job.offset).digest(index_digest_);
     locator_.reach(open_entry_->path, !cursor_);
+  }
+  batch.storage = std::move(job.tar);
+  return batch;
+}
+
+// Fills the open file's content up to the offset `end`.
+void TarZstDecoder::fill_open_file(std::uint64_t end, Batch& batch) {
+  while (cursor_ && cursor_->offset() < end) {
+    const auto range = cursor_->take(std::min(end - cursor_->offset(), batch_bytes));
+    const bool is_last = cursor_->remaining_bytes() == 0;
+    batch.pieces.push_back(
+        {open_entry_, range.offset, lost_bytes_filler().first(range.length), false, is_last});
+    losses_->add(open_entry_->path, range);
+    if (is_last) cursor_.reset();
+  }
+}
+
+Batch TarZstDecoder::salvage(FrameJob& job) {
+  Batch batch;
+  if (job.failure && !job.header.last) return batch;
+  const auto lost_frames =
+      job.header.number - std::exchange(expected_number_, job.header.number + 1);
+  if (lost_frames > 0) {
+    // A frame has at most a batch of content. So a file with more to come than that is still the
+    // same file.
+    const bool goes_on = cursor_ && !job.continued.empty() &&
+                         (cursor_->remaining_bytes() - 1) / batch_bytes >= lost_frames;
+    fill_open_file(
+        goes_on ? job.header.continued_offset : std::numeric_limits<std::uint64_t>::max(), batch);
+    if (!goes_on && !lost_after_) lost_after_ = open_entry_ ? open_entry_->path.text() : ".";
+  }
+  if (cursor_ && !job.continued.empty() && job.header.continued_offset == cursor_->offset())
+    add_pieces(job.continued.first(std::min(job.continued.size(), cursor_->remaining_bytes())),
+               false, batch);
+  for (auto& member : job.members) {
+    fill_open_file(std::numeric_limits<std::uint64_t>::max(), batch);
+    if (lost_after_)
+      losses_->add_entries(*std::exchange(lost_after_, {}), member.entry->path.text());
+    if (losses_->add_if_link_to_lost(*member.entry)) continue;
+    open_entry_ = std::move(member.entry);
+    cursor_.emplace(*open_entry_);
+    add_pieces(member.data, true, batch);
+  }
+  if (job.header.last) {
+    fill_open_file(std::numeric_limits<std::uint64_t>::max(), batch);
+    if (lost_after_) losses_->add_entries(*lost_after_, "");
   }
   batch.storage = std::move(job.tar);
   return batch;

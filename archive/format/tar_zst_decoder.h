@@ -6,6 +6,7 @@
 #include "archive/format/damage.h"
 #include "archive/format/frames.h"
 #include "archive/tree/batch.h"
+#include "archive/tree/losses.h"
 #include "archive/tree/selection.h"
 #include "base/spill_file.h"
 #include "base/stream.h"
@@ -19,7 +20,8 @@ namespace barge::archive {
 // for the selected paths. These frames may hold other entries too.
 class TarZstDecoder : public BatchSource {
  public:
-  TarZstDecoder(base::BufferedInput& input, const Selection& selection);
+  // With `losses`, damaged frames are skipped. Lost bytes of a file are replaced with the filler.
+  TarZstDecoder(base::BufferedInput& input, const Selection& selection, Losses* losses = nullptr);
 
   std::unique_ptr<Job> next() override;
 
@@ -31,13 +33,19 @@ class TarZstDecoder : public BatchSource {
   bool seek_to_selected_frame();
   void read_frame(FrameJob& job);
   void read_index_and_end(FrameJob& job);
+  void find_next_frame(FrameJob& job);
 
   // These run in the jobs' `finish`.
   Batch assemble(FrameJob& job);
   void add_pieces(base::Bytes data, bool first, Batch& batch);
   void check_end(const FrameJob& job) const;
+  Batch salvage(FrameJob& job);
+  void fill_open_file(std::uint64_t end, Batch& batch);
 
   base::BufferedInput& input_;
+  Losses* losses_;
+  // Entries after this path are lost, and no later entry has come yet.
+  std::optional<std::string> lost_after_;
   DamageLocator locator_;
   base::SpillFile selected_offsets_;
   std::optional<base::SpillFile::Reader> selected_;

@@ -93,6 +93,10 @@ class BatchSink {
     virtual ~Job() = default;
     // Does the expensive work, in parallel with other jobs. It starts as soon as `accept` returns.
     virtual void process() {}
+    // These two are for work that depends on the results of earlier jobs. `place` is called in
+    // batch order, and may overlap the `commit` of an earlier job. `seal` then runs in parallel.
+    virtual void place() {}
+    virtual void seal() {}
     // Called in batch order.
     virtual void commit() {}
   };
@@ -100,6 +104,8 @@ class BatchSink {
   virtual ~BatchSink() = default;
   // Called in batch order. Returns null if nothing is left to do for this batch.
   virtual std::unique_ptr<Job> accept(Batch batch) = 0;
+  // The jobs' `place` and `seal` are called only if this returns true.
+  virtual bool seals() const { return false; }
   // Called after the last job.
   virtual void finish() {}
 };

@@ -35,12 +35,14 @@ struct Transfer {
   const engine::Context& context;
   Selection* selection;
   base::RateLimit limit;
+  std::size_t stage_count = sink.seals() ? 6 : 4;
 };
 
 // One batch on its way through the stages.
 class BatchTask : public engine::Task {
  public:
   static constexpr std::array stages{engine::Stage::parallel, engine::Stage::in_order,
+                                     engine::Stage::parallel, engine::Stage::in_order,
                                      engine::Stage::parallel, engine::Stage::in_order};
 
   BatchTask(Transfer& transfer, std::unique_ptr<BatchSource::Job> job)
@@ -49,8 +51,11 @@ class BatchTask : public engine::Task {
   void run(std::size_t stage) override {
     if (stage == 0) source_job_->load();
     if (stage == 1) hand_over();
-    if (stage == 2 && sink_job_) sink_job_->process();
-    if (stage == 3 && sink_job_) std::exchange(sink_job_, {})->commit();
+    if (!sink_job_) return;
+    if (stage == 2) sink_job_->process();
+    if (stage + 1 == transfer_.stage_count) return std::exchange(sink_job_, {})->commit();
+    if (stage == 3) sink_job_->place();
+    if (stage == 4) sink_job_->seal();
   }
 
  private:
@@ -75,7 +80,7 @@ void transfer(BatchSource& source, BatchSink& sink, const engine::Context& conte
     auto job = source.next();
     return job ? std::make_unique<BatchTask>(shared, std::move(job)) : nullptr;
   };
-  engine::run_pipeline(context, next, BatchTask::stages);
+  engine::run_pipeline(context, next, std::span(BatchTask::stages).first(shared.stage_count));
   source.finish();
   sink.finish();
 }

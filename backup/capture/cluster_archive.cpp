@@ -73,6 +73,7 @@ ClusterRecord back_up_to_archive(const CaptureOptions& options, base::Output& ou
                                  std::vector<base::FileIdentity> output_files,
                                  const engine::Context& context) {
   Source source(options, context.cancellation);
+  if (!source.salvage_mark.empty()) refuse_salvaged_cluster(source, "remove that file");
   ClusterArchive archive(output, source.file_metadata, context);
   archive.own_files = std::move(output_files);
   capture(source, options, archive, context);

@@ -11,6 +11,7 @@
 #include "repository/lock.h"
 #include "repository/snapshot/snapshot_reader.h"
 #include "repository/snapshot/snapshot_writer.h"
+#include "walstream/segments/copy_mark.h"
 
 namespace barge::backup {
 namespace {
@@ -54,10 +55,13 @@ repository::Backup back_up_to_repository(const CaptureOptions& options,
   const auto lock = lock_repository(repository, "backup", options.wait, context.cancellation);
   Source source(options, context.cancellation);
   auto& record = source.record;
+  if (!options.adopts && !walstream::is_copy_adopted(repository, source.salvage_mark))
+    refuse_salvaged_cluster(source, "run 'barge backup --adopt' on it once");
   HistoryGate gate(context.cancellation);
   // The server is admitted before the capture, so that a WAL receiver that is waiting for the
   // adoption receives the WAL from the start of the backup on.
   gate.admit(repository, describe_writer(source), options.adopts);
+  if (options.adopts) walstream::adopt_copy(repository, source.salvage_mark);
 
   const auto timeline = std::max(source.control.timeline, source.control.min_recovery_timeline);
   repository::SnapshotWriter snapshot(

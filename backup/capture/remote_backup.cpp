@@ -103,8 +103,10 @@ Message take_snapshot(Request& request, const CaptureOptions& options,
   const repository::Repository repository(
       std::make_shared<transport::RemoteStore>(caller, location, request.cancellation), location,
       repository::key_from_field(request.arguments.text("key")));
-  return base::to_record(
-      back_up_to_repository(for_own_server(request, options), repository, {}, context));
+  const auto backup =
+      back_up_to_repository(for_own_server(request, options), repository, {}, context);
+  if (const auto healed = record_healed_objects(repository)) context.events.note(*healed);
+  return base::to_record(backup);
 }
 
 Message write_archive(Request& request, const CaptureOptions& options,

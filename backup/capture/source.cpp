@@ -144,6 +144,8 @@ Source::Source(const CaptureOptions& options, const base::Cancellation& cancella
   record.label = options.label;
   record.host = base::host_name();
   file_metadata = metadata_for_files_in(directory);
+  if (const auto text = base::read_small_file(directory + '/' + salvage_path))
+    salvage_mark = salvage_path + text->substr(0, text->find('\n'));
   copy_mark = find_configuration(record, walstream::copy_mark_setting);
 
   if (!session) {
@@ -162,6 +164,13 @@ Source::Source(const CaptureOptions& options, const base::Cancellation& cancella
                                   record.system_identifier),
                       "connect to the server that runs on that directory, on its own host");
   }
+}
+
+void refuse_salvaged_cluster(const Source& source, const std::string& remedy) {
+  base::throw_usage(
+      fmt::format("this cluster comes from a salvage, and lacks what {} lists",
+                  base::quote(source.record.data_directory + '/' + salvage_path)),
+      "its backups could push out sound ones. If it is the real server now, " + remedy);
 }
 
 }  // namespace barge::backup

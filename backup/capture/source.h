@@ -25,11 +25,15 @@ struct Source {
   archive::Metadata file_metadata;
   // This is empty unless the cluster is itself a restored copy.
   std::string copy_mark;
+  // This is empty unless the cluster comes from a salvage.
+  std::string salvage_mark;
   // This is empty if the server is stopped.
   std::vector<ServerSetting> security_settings;
   // Both pointers are null if the server is stopped.
   std::unique_ptr<BackupSession> session;
   std::unique_ptr<WalCapture> wal;
 };
+
+[[noreturn]] void refuse_salvaged_cluster(const Source& source, const std::string& remedy);
 
 }  // namespace barge::backup

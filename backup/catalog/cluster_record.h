@@ -62,6 +62,9 @@ inline constexpr const char* control = "control";
 }  // namespace section
 
 inline constexpr std::string_view record_path = "barge_backup";
+// A salvaged data directory has this file. Its first line is a random mark, and the other lines say
+// what is lost.
+inline constexpr const char* salvage_path = "barge_salvaged";
 inline constexpr std::string_view manifest_path = "backup_manifest";
 inline constexpr std::string_view original_configuration_path = "barge_configuration";
 

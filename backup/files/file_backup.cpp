@@ -35,14 +35,6 @@ repository::Backup back_up_files(const repository::Repository& repository,
     base::throw_usage("there is nothing to back up", "--exclude leaves out all that was named");
   }
   repository.claim_for({});
-  const auto is_of_another_set = [&](const repository::Backup& backup) {
-    const auto other = backup.details.each(source_paths_field);
-    return !other.empty() && other != paths;
-  };
-  // A release that knows only format 1 would let backups of one set of paths expire the backups of
-  // another set.
-  if (std::ranges::any_of(snapshot.journal().backups(), is_of_another_set))
-    repository.exclude_format_1_readers();
   return snapshot.publish(
       base::Record().add("label", options.label).add_each(source_paths_field, paths));
 }

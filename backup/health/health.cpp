@@ -49,6 +49,11 @@ void judge_backups(Findings& findings, const Status& status, const HealthLimits&
         {Severity::critical, fmt::format("{}{} is damaged", status.damage.front(),
                                          status.damage.size() > 1 ? ", among others," : "")});
   }
+  if (!status.repairable.empty()) {
+    findings.push_back(
+        {Severity::warning, fmt::format("{}{} needs 'barge repair'", *status.repairable.begin(),
+                                        status.repairable.size() > 1 ? ", among others," : "")});
+  }
   if (const auto since = journal.last_verified ? journal.last_verified : journal.first_published) {
     add_if(findings, journal.last_verified > now + clock_slack, Severity::warning,
            "the last verification is dated in the future");

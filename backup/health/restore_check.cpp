@@ -67,8 +67,7 @@ void record_damage(const repository::Repository& repository, const std::exceptio
   if (found == nullptr) return;
   const auto& mark = found->mark;
   const auto& backup_id = found->backup;
-  const bool is_of_backup =
-      mark.starts_with("packs/") || mark.starts_with("indexes/") || mark.starts_with("snapshots/");
+  const bool is_of_backup = repository::is_object_of_backup(mark);
   const bool is_conflict = mark.starts_with(repository::conflict_mark_prefix);
   if (!is_of_backup && !is_conflict && !mark.starts_with(walstream::wal_mark_prefix)) return;
   repository::Journal journal(repository);
@@ -83,6 +82,15 @@ void record_damage(const repository::Repository& repository, const std::exceptio
   journal.record(verdict);
 } catch (const base::Error&) {
   return;  // The command reports the damage itself.
+}
+
+void record_losses(const repository::Repository& repository, const std::string& backup_id,
+                   const archive::Losses& losses) {
+  for (const auto& name : losses.causes()) {
+    repository::DamageFound damage(name, "", "");
+    damage.backup = backup_id;
+    record_damage(repository, damage);
+  }
 }
 
 }  // namespace barge::backup

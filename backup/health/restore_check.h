@@ -3,6 +3,7 @@
 // Decides whether a restore would work. `check`, `status` and `verify` all get their answer here,
 // from the same planner that `restore` uses.
 
+#include "archive/tree/losses.h"
 #include "backup/catalog/catalog.h"
 #include "repository/snapshot/object_id.h"
 #include "repository/snapshot/verification.h"
@@ -30,5 +31,9 @@ std::optional<RestoreRefusal> check_default_restore(const Catalog& catalog,
 // and the next backup does not reuse the damaged object. Does nothing for other errors, or if the
 // repository cannot be written.
 void record_damage(const repository::Repository& repository, const std::exception& error);
+
+// The same, for the damaged objects that a salvage of that backup has run into.
+void record_losses(const repository::Repository& repository, const std::string& backup_id,
+                   const archive::Losses& losses);
 
 }  // namespace barge::backup

@@ -6,9 +6,11 @@
 #include "backup/catalog/branches.h"
 #include "backup/catalog/present.h"
 #include "backup/catalog/wal_times.h"
+#include "backup/health/audit.h"
 #include "backup/health/restore_check.h"
 #include "backup/retention/retention.h"
 #include "base/damage.h"
+#include "repository/repair/vital_copies.h"
 #include "repository/snapshot/snapshot.h"
 
 namespace barge::backup {
@@ -36,11 +38,23 @@ void add_backups(Status& status, const repository::Repository& repository,
     backup.is_damaged = backup.is_damaged || journal.state().find(backup.id) != nullptr;
   }
   for (const auto& name : status.journal.damaged_objects)
-    if (name.starts_with("packs/") || name.starts_with("indexes/") ||
-        name.starts_with("snapshots/"))
-      status.damage.push_back(name);
+    if (repository::is_object_of_backup(name)) status.damage.push_back(name);
   if (journal.has_lost_records()) status.damage.emplace_back("journal/");
   if (repository.has_lost_subject()) status.damage.emplace_back("subject");
+}
+
+void add_repairable(Status& status, const repository::Repository& repository) {
+  status.repairable = repository.objects().healed();
+  for (auto& name : repository::find_lost_copies(repository))
+    status.repairable.insert(std::move(name));
+  for (const auto& mark : status.journal.damaged_objects) {
+    const auto name = repairable_object_of(mark);
+    // Apart from the journal's records, an object that is gone has expired.
+    if (name && transport::ObjectName::is_valid(*name) &&
+        (name->starts_with("journal/") ||
+         repository.store().get(transport::ObjectName(*name), {0, 0})))
+      status.repairable.insert(*name);
+  }
 }
 
 void add_wal(Status& status, const Catalog& catalog) {
@@ -206,6 +220,8 @@ Status read_status(const repository::Repository& repository, const engine::Conte
   const auto inventory = repository::Inventory::of(repository);
   add_backups(status, repository, journal, inventory);
   if (status.subject.is_cluster()) add_cluster(status, repository, journal, inventory, context);
+  add_repairable(status, repository);
+  status.former_keys = find_former_key_reach(repository, journal.state(), base::now());
   return status;
 }
 

@@ -2,6 +2,7 @@
 
 #include "archive/tree/transfer.h"
 #include "backup/health/wal_check.h"
+#include "backup/retention/key_reach.h"
 #include "backup/retention/windows.h"
 
 namespace barge::backup {
@@ -64,6 +65,9 @@ struct Status {
   bool has_stranded_wal = false;
   // The names of the objects and WAL files that are still needed but are damaged or missing.
   std::vector<std::string> damage;
+  // The names of the damaged objects that no restore lacks, and that `repair` can put right.
+  std::set<std::string> repairable;
+  std::optional<FormerKeyReach> former_keys;
 
   bool is_restorable() const { return !refusal && newest_valid_backup() != nullptr; }
   // The newest undamaged backup of the cluster's current history. Null if there is none.

@@ -48,18 +48,26 @@ std::vector<walstream::Gap> gaps_on(const Catalog& catalog,
 }
 
 // A single scanner reads all the segments, so that records that span two segments are checked too.
-void check_segments(const Catalog& catalog, Timeline timeline, bool reads_content,
+void check_segments(const Catalog& catalog, Timeline timeline, const repository::Sample* sample,
                     const engine::Context& context,
                     std::vector<repository::DamagedObject>& faults) {
   const auto size = catalog.wal().segment_size();
   const auto segments = catalog.wal().list_from({timeline, {}});
+  std::set<postgres::SegmentId> sampled;
+  if (const auto& archive = catalog.wal().archive();
+      sample != nullptr && !sample->is_everything()) {
+    archive.list_from({timeline, {}}, [&](const walstream::SegmentCopy& copy) {
+      if (sample->includes(archive.object_of(copy).text())) sampled.insert(copy.id);
+    });
+  }
   std::vector<std::optional<std::string>> problems(segments.size());
   const auto read = [&](std::uint64_t index) {
     const auto& segment = segments[index];
     std::optional<base::Buffer> bytes;
     problems[index] = base::damage_in([&] {
       if (segment.is_contradicted) walstream::throw_contradiction(size.name_of(segment.id));
-      if (reads_content) bytes = catalog.wal().read(segment.id);
+      if (sample != nullptr && (sample->is_everything() || sampled.contains(segment.id)))
+        bytes = catalog.wal().read(segment.id);
     });
     return std::move(bytes).value_or(base::Buffer());
   };
@@ -117,7 +125,8 @@ std::vector<repository::DamagedObject> check_gaps(const Catalog& catalog) {
   return faults;
 }
 
-std::vector<repository::DamagedObject> check_wal(const Catalog& catalog, bool reads_content,
+std::vector<repository::DamagedObject> check_wal(const Catalog& catalog,
+                                                 const repository::Sample* sample,
                                                  const engine::Context& context) {
   std::vector<repository::DamagedObject> faults;
   for (const auto& [name, problem] : catalog.wal().damage()) faults.push_back({name, problem});
@@ -128,7 +137,7 @@ std::vector<repository::DamagedObject> check_wal(const Catalog& catalog, bool re
       const auto name = postgres::history_name(timeline);
       if (!catalog.wal().damage().contains(name)) faults.push_back({name, name + " is missing"});
     }
-    check_segments(catalog, timeline, reads_content, context, faults);
+    check_segments(catalog, timeline, sample, context, faults);
   }
   return faults;
 }

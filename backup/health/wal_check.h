@@ -25,9 +25,10 @@ std::vector<WalGap> find_gaps(const Catalog& catalog);
 // cover.
 std::vector<repository::DamagedObject> check_gaps(const Catalog& catalog);
 
-// Reports damaged WAL files and missing timeline history files. With `reads_content`, checks every
-// record of every segment.
-std::vector<repository::DamagedObject> check_wal(const Catalog& catalog, bool reads_content,
+// Reports damaged WAL files and missing timeline history files. With `sample`, checks every record
+// of the segments in that sample.
+std::vector<repository::DamagedObject> check_wal(const Catalog& catalog,
+                                                 const repository::Sample* sample,
                                                  const engine::Context& context);
 
 }  // namespace barge::backup

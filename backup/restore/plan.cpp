@@ -7,6 +7,7 @@
 #include "backup/catalog/branches.h"
 #include "backup/catalog/present.h"
 #include "backup/restore/target.h"
+#include "base/damage.h"
 #include "base/environment.h"
 #include "base/error.h"
 #include "base/file.h"
@@ -61,14 +62,15 @@ class Planner {
   // Call this only once.
   Plan make() {
     if (resolved_.limit == backup_.record.stop) plan_.wal.leave_out_archive();
-    const auto end = scan();
+    std::optional<Lsn> end;
+    stop_at_damage([&] { end = scan(); });
     if (const auto start = finder_.minimal_wal_barrier()) throw_minimal_wal(*start);
     if (backup_.record.has_minimal_wal && plan_.goes_past_backup()) {
       plan_.last_end = backup_.record.stop;
       plan_.last_commit.reset();
       throw_minimal_wal(backup_.record.stop);
     }
-    if (end) check_end(*end);
+    if (end) stop_at_damage([&] { check_end(*end); });
     if (resolved_.limit == postgres::max_lsn && target_.kind != Kind::time && !target_.timeline)
       warn_of_former_primary();
     plan_.needs = finder_.stop().needs;
@@ -80,6 +82,14 @@ class Planner {
   }
 
  private:
+  void stop_at_damage(const std::function<void()>& read) {
+    if (!target_.is_salvage) return read();
+    const auto problem = base::damage_in(read);
+    if (!problem) return;
+    if (plan_.last_end < backup_.record.stop) base::throw_damaged(*problem);
+    plan_.lost_wal = *problem;
+  }
+
   std::optional<Lsn> scan() try {
     return plan_.wal.scan(backup_.record.start, context_,
                           [&](const auto& record) { return take(record); });
@@ -116,14 +126,14 @@ class Planner {
       }
       oldest = &backup;
       if (backup.record.stop > resolved_.limit || is_too_late(backup.record.stop_time)) continue;
-      if (named != nullptr || !backup.backup.is_damaged) return backup;
+      if (named != nullptr || target_.is_salvage || !backup.backup.is_damaged) return backup;
       context_.events.note("skipping the damaged backup " + backup.backup.id);
       damaged = &backup;
     }
     if (damaged != nullptr) {
       throw base::Error(
           ErrorKind::damaged, "every backup before that target is damaged",
-          "'barge verify' shows the damage, and --backup tries a damaged backup anyway");
+          "'barge repair' may make one whole, and --salvage restores what is left of it");
     }
     if (catalog_.backups().empty()) {
       throw UnreachableTarget(
@@ -376,16 +386,18 @@ Plan outline_plan(const Catalog& catalog, const repository::Journal& journal, co
 void check_objects(const Plan& plan, const repository::Inventory& inventory) {
   const auto missing = plan.wal.snapshot().find_missing(inventory);
   if (!missing) return;
-  throw repository::DamageFound(
-      *missing,
-      fmt::format("the backup {} is damaged: {} is missing", plan.backup.backup.id,
-                  base::quote(*missing)),
-      "after 'barge verify', a restore skips the backups that are affected");
+  throw repository::DamageFound(*missing,
+                                fmt::format("the backup {} is damaged: {} is missing",
+                                            plan.backup.backup.id, base::quote(*missing)),
+                                "after 'barge verify', a restore skips the backups that are "
+                                "affected; 'barge repair' may make them whole");
 }
 
-Plan make_plan(const Catalog& catalog, const repository::Journal& journal, const Target& target,
-               const engine::Context& context,
-               const std::function<void(const std::string&)>& on_choice) {
+namespace {
+
+Plan plan_to_target(const Catalog& catalog, const repository::Journal& journal,
+                    const Target& target, const engine::Context& context,
+                    const std::function<void(const std::string&)>& on_choice) {
   const auto* named = find_named_backup(catalog, journal, target);
   Planner planner(catalog, target, named, context);
   on_choice(planner.backup().backup.id);
@@ -410,6 +422,35 @@ Plan make_plan(const Catalog& catalog, const repository::Journal& journal, const
                     drop->start.text(), drop->later_commits));
   }
   return plan;
+}
+
+}  // namespace
+
+// A salvage gives up as little as it can. It takes a sound backup with all of its WAL if there is
+// one, or else the newest backup with the WAL up to the damage, or else that backup alone.
+Plan make_plan(const Catalog& catalog, const repository::Journal& journal, const Target& target,
+               const engine::Context& context,
+               const std::function<void(const std::string&)>& on_choice) {
+  if (!target.is_salvage) return plan_to_target(catalog, journal, target, context, on_choice);
+  std::optional<Plan> plan;
+  const auto attempt = [&](const Target& aim) {
+    return base::damage_in(
+        [&] { plan.emplace(plan_to_target(catalog, journal, aim, context, on_choice)); });
+  };
+  auto whole = target;
+  whole.is_salvage = false;
+  try {
+    if (!attempt(whole)) return std::move(*plan);
+  } catch (const UnreachableTarget&) {
+    plan.reset();  // The sound backups may be too old for the WAL that is kept.
+  }
+  const auto problem = attempt(target);
+  if (!problem) return std::move(*plan);
+  auto alone =
+      plan_to_target(catalog, journal, {.backup = choose_backup(catalog, journal, target, context)},
+                     context, on_choice);
+  alone.lost_wal = *problem;
+  return alone;
 }
 
 std::string choose_backup(const Catalog& catalog, const repository::Journal& journal,

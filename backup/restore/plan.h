@@ -19,6 +19,8 @@ struct Plan {
   ReplayNeeds needs;
   // The CREATE TABLESPACE records that recovery replays.
   std::vector<TablespaceRecord> created_tablespaces;
+  // In a salvage, this is the damage or the gap that ends the WAL before the target.
+  std::string lost_wal;
 
   bool goes_past_backup() const { return last_end > backup.record.stop; }
   // Counts the segments from the start of the backup to the last record.

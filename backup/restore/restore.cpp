@@ -5,11 +5,13 @@
 
 #include <algorithm>
 
+#include "backup/health/restore_check.h"
 #include "backup/restore/bad_pages.h"
 #include "backup/restore/copy_settings.h"
 #include "backup/restore/former_copy.h"
 #include "backup/restore/paths.h"
 #include "backup/restore/restore_command.h"
+#include "backup/restore/salvage.h"
 #include "backup/restore/section_copy.h"
 #include "backup/restore/server_start.h"
 #include "backup/restore/target.h"
@@ -134,7 +136,8 @@ void check_space(const repository::Repository& repository, const Plan& plan,
   const auto bytes_of = [&](const std::string& name) {
     const auto* found = snapshot.find(name);
     auto bytes = found != nullptr ? found->bytes + found->entries * 256 : 0;
-    if (destination.options().only_databases.empty()) return bytes;
+    if (destination.options().only_databases.empty() || destination.options().target.is_salvage)
+      return bytes;
     for_each_entry(repository, snapshot, name, [&](const archive::Entry& entry) {
       if (is_left_out(entry, destination.options()))
         bytes -= std::min(bytes, archive::ContentCursor(entry).remaining_bytes());
@@ -191,7 +194,7 @@ RestoreResult plan_and_copy(const repository::Repository& repository, const Rest
   const auto& backup = plan.backup.backup;
   const auto& record = plan.backup.record;
 
-  check_objects(plan, repository::Inventory::of(repository));
+  if (!target.is_salvage) check_objects(plan, repository::Inventory::of(repository));
   check_can_start(options, record.major_version, context.cancellation);
   auto control = read_control(plan);
   const auto restore_command = choose_restore_command(catalog, plan, options, context);
@@ -205,6 +208,7 @@ RestoreResult plan_and_copy(const repository::Repository& repository, const Rest
   report_plan(plan, target, destination, context.events);
   RestoreResult result{destination.directory(), backup.id,        plan.timeline,
                        plan.last_start,         plan.last_commit, plan.segment_count()};
+  result.lost_wal = plan.lost_wal;
   if (options.dry_run) return result;
 
   destination.begin();
@@ -212,7 +216,12 @@ RestoreResult plan_and_copy(const repository::Repository& repository, const Rest
   const bool is_scratch = !options.scratch_tablespaces.empty();
   if (is_scratch) kept = {"postgresql.conf", "postgresql.auto.conf"};
   clear_wal(destination, catalog, context);
-  copy_sections(repository, plan, destination, kept, context);
+  archive::Losses losses;
+  copy_sections(repository, plan, destination, kept, target.is_salvage ? &losses : nullptr,
+                context);
+  result.losses = losses.list();
+  record_losses(repository, backup.id, losses);
+  if (result.has_losses()) finish_salvage(destination, record, result, context.events);
   if (is_scratch) destination.write_file("postgresql.conf", {});
   copy_histories(catalog, plan, destination);
   if (copies_wal) copy_wal(plan, destination, context);
@@ -244,7 +253,12 @@ RestoreResult plan_and_copy(const repository::Repository& repository, const Rest
         "the standby takes queries only once a transaction with over 64 "
         "subtransactions has ended on its primary, and --start waits for that");
   }
-  if (!is_scratch) prepare_or_start_server(result, destination, record.major_version, context);
+  try {
+    if (!is_scratch) prepare_or_start_server(result, destination, record.major_version, context);
+  } catch (const base::Error& error) {
+    if (!result.has_losses() || error.kind() != base::ErrorKind::failed) throw;
+    throw base::Error(base::ErrorKind::damaged, error.what(), error.hint());
+  }
   return result;
 }
 

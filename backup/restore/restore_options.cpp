@@ -12,6 +12,7 @@ void declare_fields(RestoreOptions& options, base::Fields& field) {
   field("exclusive", options.target.is_exclusive);
   field("backup", options.target.backup);
   field("timeline", options.target.timeline);
+  field("salvage", options.target.is_salvage);
   field("pause", options.pauses);
   field("delta", options.delta);
   field("dry_run", options.dry_run);
@@ -42,6 +43,8 @@ void declare_fields(RestoreResult& result, base::Fields& field) {
   field("wal_segments", result.wal_segments);
   field("start_command", result.start_command);
   field("log_file", result.log_file);
+  field("loss", result.losses);
+  field("lost_wal", result.lost_wal);
 }
 
 }  // namespace barge::backup

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "archive/tree/losses.h"
 #include "base/fields.h"
 #include "base/time.h"
 #include "postgres/wal/lsn.h"
@@ -27,6 +28,8 @@ struct Target {
   // A backup id or a prefix of one. If this is empty, the planner chooses the backup.
   std::string backup;
   std::optional<postgres::Timeline> timeline;
+  // Whatever is intact is restored, and recovery stops early at damaged WAL.
+  bool is_salvage = false;
 };
 
 struct RestoreOptions {
@@ -83,6 +86,11 @@ struct RestoreResult {
   std::string start_command;
   // This is empty unless the server has been started.
   std::string log_file;
+  // What a salvage could not restore, and why its recovery stops before the target.
+  std::vector<archive::Loss> losses;
+  std::string lost_wal;
+
+  bool has_losses() const { return !losses.empty() || !lost_wal.empty(); }
 };
 
 void declare_fields(RestoreResult& result, base::Fields& field);

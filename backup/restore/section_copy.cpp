@@ -95,12 +95,15 @@ bool is_left_out(const archive::Entry& entry, const RestoreOptions& options) {
 
 void copy_sections(const repository::Repository& repository, const Plan& plan,
                    RestoreDestination& destination, std::set<std::string> kept,
-                   const engine::Context& context) {
+                   archive::Losses* losses, const engine::Context& context) {
   const auto send = [&](const std::vector<std::string>& sections, const fs::path& directory,
                         Filter filter, archive::CopyOptions options) {
     repository::SnapshotReader reader(repository, plan.wal.snapshot(), sections);
     reader.skip_if(
         [&](const archive::Entry& entry) { return is_left_out(entry, destination.options()); });
+    // Without its WAL and its label, a backup cannot become consistent.
+    if (sections.front() != section::wal && sections.front() != section::label)
+      reader.salvage_into(losses);
     FilteredSource source(reader, std::move(filter));
     options.overwrite = !options.delta;
     options.ignore_owners = ::geteuid() != 0;
@@ -132,7 +135,8 @@ void copy_sections(const repository::Repository& repository, const Plan& plan,
   }
   destination.make_directory(destination.wal_directory() / "archive_status");
   send({section::wal}, destination.wal_directory(), below("pg_wal"), {});
-  send({section::configuration, section::label}, destination.directory(), without(kept), {});
+  for (const auto* const name : {section::configuration, section::label})
+    send({name}, destination.directory(), without(kept), {});
 }
 
 // A server counts up from its own timeline, and takes the first number without a history file.

@@ -12,10 +12,10 @@ bool is_left_out(const archive::Entry& entry, const RestoreOptions& options);
 
 // Durably writes the whole backup except pg_control, and leaves the names in `kept` unchanged. If
 // the destination already holds the cluster, only differing blocks are written, and files that the
-// backup lacks are removed.
+// backup lacks are removed. With `losses`, damage to the cluster's own files is added to them.
 void copy_sections(const repository::Repository& repository, const Plan& plan,
                    RestoreDestination& destination, std::set<std::string> kept,
-                   const engine::Context& context);
+                   archive::Losses* losses, const engine::Context& context);
 
 // Adds a history file to pg_wal for each timeline number that has been used, so that the server
 // picks a new number at promotion.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "backup/retention/key_reach.h"
 #include "engine/ordered_map.h"
 #include "repository/full_disk.h"
 #include "repository/lock.h"
@@ -34,11 +35,13 @@ class Expiry {
     if (journal_.has_lost_records()) {
       throw base::Error(ErrorKind::damaged,
                         "nothing can expire, because the journal has lost records",
-                        "run 'barge verify'");
+                        "run 'barge repair'");
     }
     for (unsigned attempt = 0; attempt < most_attempts; ++attempt) {
       journal_.catch_up();
-      if (try_once()) return std::move(report_);
+      if (!try_once()) continue;
+      if (!options_.dry_run) remember_retention(repository_, journal_, options_.policy);
+      return std::move(report_);
     }
     throw base::Error(ErrorKind::locked, "other runs keep changing the repository", "try again");
   }
@@ -65,9 +68,14 @@ class Expiry {
     remove(objects);
     if (recorded->number) journal_.mark_swept(*recorded->number);
     if (objects.size() < plan.objects.size()) return false;
+    // If a crash left no receiver record at all, `check` would no longer miss the receiver.
+    if (const auto& receiver = plan.wal.stopped_receiver) {
+      append_freeing_space(plan, [&] {
+        store_receiver_record(walstream::WalArchive::of(repository_).value(), *receiver);
+        return true;
+      });
+    }
     remove(plan.wal.objects);
-    if (const auto& receiver = plan.wal.stopped_receiver)
-      store_receiver_record(walstream::WalArchive::of(repository_).value(), *receiver);
     remove(plan.wal.last_objects);
     report_.wal_segments = plan.wal.segments;
 

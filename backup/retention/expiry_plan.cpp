@@ -1,6 +1,5 @@
 #include "backup/retention/expiry_plan.h"
 
-#include <cctz/time_zone.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -20,9 +19,8 @@ struct KnownBackup {
 
 // A backup without a record is dated by its id. It never counts as the newest backup.
 void insert_unrecorded(std::vector<KnownBackup>& known, const std::string& id) {
-  Backup backup{.id = id};
-  (void)cctz::parse("%Y%m%d-%H%M%S", id.substr(0, 15), cctz::utc_time_zone(), &backup.started);
-  backup.finished = backup.started;
+  const auto started = repository::time_in_backup_id(id);
+  const Backup backup{.id = id, .started = started, .finished = started};
   const auto end = known.empty() ? known.end() : known.end() - 1;
   known.insert(std::find_if(known.begin(), end,
                             [&](const KnownBackup& other) { return other.backup.id > id; }),

@@ -18,9 +18,10 @@ StoredObjects::StoredObjects(const repository::Repository& repository,
   const auto inventory = repository::Inventory::of(repository);
   for (const auto& [id, size] : inventory.packs) sizes_[pack_name(id).text()] = size;
   for (const auto& [id, size] : inventory.indexes) sizes_[index_name(id).text()] = size;
-  repository.store().list("checkpoints/", [&](const ObjectName& name, std::uint64_t size) {
-    sizes_[name.text()] = size;
-  });
+  for (const auto* const prefix : {"checkpoints/", repository::replacements_prefix})
+    repository.store().list(
+        prefix, [&](const ObjectName& name, std::uint64_t size) { sizes_[name.text()] = size; });
+  repository.objects().forget_revisions();
   for (const auto& [id, size] : repository::list_snapshots(repository)) {
     snapshots_.push_back(id);
     sizes_[repository::snapshot_name(id).text()] = size;
@@ -43,13 +44,15 @@ std::set<std::string> StoredObjects::find_needed(const std::set<std::string>& ex
     cancellation.check();
     needed.insert(repository::snapshot_name(id).text());
     const auto problem = base::damage_in([&] {
-      for (auto& name : Snapshot::load(repository_, id).objects(id)) needed.insert(std::move(name));
+      for (const auto& snapshot : Snapshot::load_every_revision(repository_, id))
+        for (auto& name : snapshot.objects(id)) needed.insert(std::move(name));
     });
     if (!problem || journal_.state().find(id) == nullptr) continue;
-    throw base::Error(base::ErrorKind::damaged, "nothing can expire, because " + *problem,
-                      fmt::format("put back a good copy of the object, or run 'barge backup' and "
-                                  "'barge expire --backup {}'",
-                                  id));
+    throw base::Error(
+        base::ErrorKind::damaged, "nothing can expire, because " + *problem,
+        fmt::format("run 'barge repair --from' with a second repository, or run 'barge backup' and "
+                    "'barge expire --backup {}'",
+                    id));
   }
 
   const auto prefix = repository::checkpoint_prefix(
@@ -66,6 +69,14 @@ std::set<std::string> StoredObjects::find_needed(const std::set<std::string>& ex
       for (const auto& [id, size] : partial.indexes) needed.insert(index_name(id).text());
     });
   }
+  // A replacement stays as long as the object that it stands in for.
+  for (auto each = sizes_.lower_bound(repository::replacements_prefix);
+       each != sizes_.end() && each->first.starts_with(repository::replacements_prefix); ++each) {
+    const auto original = repository::original_of(each->first);
+    if (needed.contains(original) || (!has(original) && ObjectName::is_valid(original) &&
+                                      repository_.store().get(ObjectName(original), {0, 0})))
+      needed.insert(each->first);
+  }
   return needed;
 }
 
@@ -77,10 +88,11 @@ std::vector<StoredObject> StoredObjects::find_unreferenced(
     if (!needed.contains(name)) objects.push_back({name, bytes});
   // Damaged objects that are already missing expire too, so that the journal drops their damage
   // marks.
-  for (const auto& name : journal_.state().damaged_objects) {
-    const auto directory = name.substr(0, name.find('/'));
-    if ((directory == "packs" || directory == "indexes" || directory == "snapshots") &&
-        !has(name) && !needed.contains(name))
+  for (const auto& mark : journal_.state().damaged_objects) {
+    const auto name = mark.starts_with(repository::retired_mark_prefix)
+                          ? mark.substr(repository::retired_mark_prefix.size())
+                          : mark;
+    if (repository::is_object_of_backup(name) && !has(name) && !needed.contains(name))
       objects.push_back({name});
   }
   std::ranges::stable_partition(

@@ -13,7 +13,7 @@ struct StoredObject {
   std::uint64_t bytes = 0;
 };
 
-// The snapshots, packs, index objects and checkpoints of a store.
+// The snapshots, packs, index objects, checkpoints and replacements of a store.
 class StoredObjects {
  public:
   // `journal` must have been read before this call.

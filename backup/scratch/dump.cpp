@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include "backup/restore/plan.h"
+#include "backup/scratch/lost_rows.h"
+#include "base/damage.h"
 #include "base/file_stream.h"
 #include "postgres/files/database_catalog.h"
 #include "repository/snapshot/snapshot_view.h"
@@ -104,13 +106,14 @@ std::vector<std::string> selection_arguments(const ScratchServer& server,
   return arguments;
 }
 
-}  // namespace
-
-RestoreResult dump(const repository::Repository& repository, const DumpOptions& options,
-                   base::Output& output, const engine::Context& context) {
+// `result` is set as soon as the files are restored.
+void restore_and_dump(const repository::Repository& repository, const DumpOptions& options,
+                      base::Output& output, const engine::Context& context, RestoreResult& result) {
   std::optional<ScratchServer> server(std::in_place, repository, options.scratch, context);
-  const auto guessed = guess_databases(repository, options, context);
-  auto result = server->restore(guessed);
+  Oids guessed;
+  const auto guess = [&] { guessed = guess_databases(repository, options, context); };
+  options.scratch.target.is_salvage ? (void)base::damage_in(guess) : guess();
+  result = server->restore(guessed);
   server->start();
   if (const auto oid = server->find_database(options.database);
       !guessed.empty() && !guessed.contains(oid)) {
@@ -120,6 +123,7 @@ RestoreResult dump(const repository::Repository& repository, const DumpOptions& 
     server->start();
   }
 
+  remove_lost_rows(*server, options.database, result.losses, context.events);
   auto arguments = selection_arguments(*server, options, context.events);
   // pg_dump records the offset of each table's data only when it writes to a file.
   arguments.insert(arguments.end(), {"--format=custom", "--no-sync", "--file=../dump", "--dbname",
@@ -127,6 +131,21 @@ RestoreResult dump(const repository::Repository& repository, const DumpOptions& 
   server->run("pg_dump", arguments);
   base::FileInput written(server->directory() / "dump", context.cancellation);
   base::copy_stream(written, output);
+}
+
+}  // namespace
+
+RestoreResult dump(const repository::Repository& repository, const DumpOptions& options,
+                   base::Output& output, const engine::Context& context) {
+  RestoreResult result;
+  try {
+    restore_and_dump(repository, options, output, context, result);
+  } catch (const base::Error& error) {
+    if (result.losses.empty() || error.kind() != base::ErrorKind::failed) throw;
+    throw base::Error(
+        base::ErrorKind::damaged, error.what(),
+        "too much is lost for that dump; try other tables, or 'barge restore --salvage'");
+  }
   return result;
 }
 

@@ -13,6 +13,7 @@
 #include "base/small_file.h"
 #include "base/text.h"
 #include "postgres/client/programs.h"
+#include "postgres/files/relation_path.h"
 #include "repository/journal.h"
 
 namespace barge::backup {
@@ -44,6 +45,12 @@ class WarningsOnly : public base::Events {
  private:
   base::Events& events_;
 };
+
+bool may_be_of_catalog(const archive::Loss& loss) {
+  constexpr std::uint32_t first_user_oid = 16384;
+  const auto relation = postgres::relation_file_at(loss.path);
+  return relation && relation->number < first_user_oid;
+}
 
 int find_major_version(const repository::Repository& repository, const Target& target) {
   repository.require_content_key();
@@ -101,6 +108,7 @@ RestoreResult ScratchServer::restore(const std::set<std::uint32_t>& only_databas
       repository_, restore,
       {events, context_.cancellation, context_.jobs, context_.most_bytes_per_second});
   events.advance();
+  losses_ = result.losses;
   const auto rules = directory() / "hba";
   base::write_at(base::open_file(rules, O_WRONLY | O_CREAT | O_EXCL, 0600).get(),
                  base::as_bytes("local all all trust\n"), 0, rules.native());
@@ -125,6 +133,10 @@ std::vector<std::string> ScratchServer::server_command(
                                     "restart_after_crash=off",
                                     "allow_in_place_tablespaces=on"};
   if (!only_databases_.empty()) settings.emplace_back("ignore_invalid_pages=on");
+  // A salvage wants the rows of the intact pages. The catalogs can be read without their indexes.
+  if (!losses_.empty()) settings.emplace_back("zero_damaged_pages=on");
+  if (std::ranges::any_of(losses_, may_be_of_catalog))
+    settings.emplace_back("ignore_system_indexes=on");
   if (major_version() >= 17) settings.emplace_back("event_triggers=off");
   std::vector<std::string> all{"-D", "."};
   for (auto& setting : settings) all.insert(all.end(), {"-c", std::move(setting)});

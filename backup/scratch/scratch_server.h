@@ -69,6 +69,8 @@ class ScratchServer {
   ServerPrograms programs_;
   ScratchDirectory scratch_;
   std::set<std::uint32_t> only_databases_;
+  // What a salvage has lost.
+  std::vector<archive::Loss> losses_;
   std::optional<base::ChildProcess> server_;
 };
 

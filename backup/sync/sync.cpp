@@ -7,11 +7,10 @@
 
 #include "backup/catalog/conflicts.h"
 #include "backup/retention/retention.h"
+#include "backup/sync/backup_copy.h"
 #include "backup/sync/wal_sync.h"
 #include "repository/lock.h"
 #include "repository/restore_pin.h"
-#include "repository/snapshot/snapshot_reader.h"
-#include "repository/snapshot/snapshot_writer.h"
 #include "walstream/segments/wal_writer.h"
 
 namespace barge::backup {
@@ -19,7 +18,6 @@ namespace {
 
 using repository::Backup;
 using repository::Repository;
-using repository::Snapshot;
 
 // Returns the id of the repository in which a user set a pin. `origin` is the pin's origin as
 // `holder` records it.
@@ -75,51 +73,6 @@ std::vector<Backup> find_unsent(const Repository& first, const repository::Journ
         "sync into a repository before it takes backups of its own");
   }
   return unsent;
-}
-
-// A run that was interrupted just before its journal record has left the snapshot behind. A new
-// copy would need the same object name, so the leftover snapshot is published if all its objects
-// exist, and is otherwise removed.
-bool publish_leftover(const Repository& second, Backup backup) {
-  const auto name = repository::snapshot_name(backup.id);
-  if (!second.store().get(name, {0, 0})) return false;
-  repository::Journal journal(second);
-  const auto snapshot = Snapshot::load(second, backup.id);
-  if (snapshot.find_missing(repository::Inventory::of(second))) {
-    second.store().remove(name);
-    return false;
-  }
-  backup.verified.reset();
-  journal.publish(backup, snapshot.objects(backup.id));
-  return true;
-}
-
-// Blocks have different hashes and places in each repository, so the backup is read and stored
-// again instead of being copied object by object.
-std::uint64_t copy_backup(const Repository& first, Backup backup, const Repository& second,
-                          const SyncOptions& options, const engine::Context& context) {
-  // Private keys are copied only into an encrypted repository.
-  std::vector<std::string> secrets;
-  if (!second.is_encrypted() && !backup.details.each("secret_file").empty()) {
-    auto record = base::from_record<ClusterRecord>(backup.details);
-    secrets = std::exchange(record.secret_files, {});
-    backup.details = base::to_record(record);
-  }
-  if (publish_leftover(second, backup)) return 0;
-  const auto snapshot = Snapshot::load(first, backup.id);
-  repository::SnapshotWriter writer(
-      second,
-      {.lineage = snapshot.lineage, .reserve_bytes = options.reserve_bytes, .original = backup},
-      context);
-  for (const auto& name : snapshot.section_names()) {
-    repository::SnapshotReader reader(first, snapshot, {name});
-    reader.skip_if([&](const archive::Entry& entry) {
-      return std::ranges::count(secrets, entry.path.text()) > 0;
-    });
-    writer.begin_section(name);
-    transfer(reader, writer, context);
-  }
-  return writer.publish(backup.details).stored_bytes;
 }
 
 // Returns the conflict marks that the second repository lacks.
@@ -198,13 +151,14 @@ SyncReport sync(const Repository& first, const Repository& second, const SyncOpt
   if (!subject) return {};
   second.claim_for(*subject);
   const auto lock = lock_repository(second, "sync", options.wait, context.cancellation);
+  SyncReport report;
+  if (needs_repair(second)) report.repair = repair_known_damage(second, first, context);
   repository::Journal journal(first);
   repository::Journal second_journal(second);
   // Pins are copied first, so that a later failure leaves no backup without its pin.
   sync_pins(first, journal.state(), second, second_journal);
   auto unsent = find_unsent(first, journal, second, second_journal.state(), context.events);
 
-  SyncReport report;
   if (subject->is_cluster()) sync_history(first, journal, second, second_journal, context, report);
   for (auto& backup : unsent) {
     journal.catch_up();
@@ -219,8 +173,10 @@ SyncReport sync(const Repository& first, const Repository& second, const SyncOpt
     backup.is_pinned = present->is_pinned;
     backup.pin_origin = backup.is_pinned ? resolve_pin_origin(first, present->pin_origin) : "";
     const repository::RestorePin pin(journal, backup.id, context);
-    report.stored_bytes += repository::reading_backup(
-        backup.id, [&] { return copy_backup(first, backup, second, options, context); });
+    report.stored_bytes += repository::reading_backup(backup.id, [&] {
+      return copy_backup(first, second,
+                         {.reserve_bytes = options.reserve_bytes, .original = backup}, context);
+    });
     report.backups.push_back(backup.id);
   }
   second_journal.catch_up();

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "archive/tree/transfer.h"
+#include "backup/repair/repair.h"
 #include "repository/repository.h"
 
 namespace barge::backup {
@@ -25,10 +26,11 @@ struct SyncReport {
   std::vector<std::string> damage;
   // The ids of the former generations for which the second repository holds a different history.
   std::set<std::string> skipped_generations;
+  RepairReport repair;
 };
 
 // Copies to `second` the WAL and the backups of `first` that `second` has never had, and the
-// backups' pins.
+// backups' pins. It first repairs the damage that `second` is known to have.
 SyncReport sync(const repository::Repository& first, const repository::Repository& second,
                 const SyncOptions& options, const engine::Context& context);
 

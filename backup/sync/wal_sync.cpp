@@ -190,6 +190,32 @@ void copy_adoptions_and_removals(const repository::Journal& first,
   }
 }
 
+std::uint64_t copy_segment(const Catalog& first, const walstream::WalArchive& target,
+                           postgres::SegmentId id, std::vector<std::string>& problems) {
+  const auto size = first.wal().segment_size();
+  std::optional<base::Buffer> bytes;
+  const auto problem = base::damage_in([&] {
+    bytes = first.wal().read(id);
+    if (bytes) walstream::check_segment(id, bytes->bytes(), size);
+  });
+  if (problem) {
+    problems.push_back(*problem);
+    record_damage(
+        first.repository(),
+        repository::DamageFound(first.wal().archive().mark_of(size.name_of(id)), *problem, ""));
+    // Copy only the valid WAL, so that the second repository's listing shows the gap.
+    if (bytes) walstream::keep_valid_wal(id.start, *bytes);
+  }
+  if (!bytes || bytes->empty()) return 0;
+  const auto summary = walstream::summarise(id.start, bytes->bytes());
+  refuse_contradiction(
+      target.store(id, bytes->bytes(), summary, walstream::OnContradiction::store_nothing),
+      target.repository(), size.name_of(id));
+  if (bytes->size() == size.bytes())
+    store_end_record(target, {first.generation(), id, summary.tail});
+  return bytes->size();
+}
+
 std::uint64_t sync_wal(const Catalog& first, const repository::Repository& second,
                        const repository::Journal& second_journal, const engine::Context& context,
                        std::vector<std::string>& problems) {
@@ -201,34 +227,16 @@ std::uint64_t sync_wal(const Catalog& first, const repository::Repository& secon
   if (first.timelines().size() + before.timelines().size() > 1 &&
       std::ranges::any_of(first.timelines(), is_new))
     second.exclude_format_1_readers();
-  const auto size = first.wal().segment_size();
   for (const auto& [name, problem] : first.wal().damage()) problems.push_back(problem);
   copy_small_files(first, before, problems);
 
   std::uint64_t count = 0;
   base::RateLimit limit(context.most_bytes_per_second, Clock::now());
   for (const auto id : find_unsent_segments(first, before)) {
-    std::optional<base::Buffer> bytes;
-    const auto problem = base::damage_in([&] {
-      bytes = first.wal().read(id);
-      if (bytes) walstream::check_segment(id, bytes->bytes(), size);
-    });
-    if (problem) {
-      problems.push_back(*problem);
-      record_damage(
-          first.repository(),
-          repository::DamageFound(first.wal().archive().mark_of(size.name_of(id)), *problem, ""));
-      // Copy only the valid WAL, so that the second repository's listing shows the gap.
-      if (bytes) walstream::keep_valid_wal(id.start, *bytes);
-    }
-    if (!bytes || bytes->empty()) continue;
-    context.cancellation.sleep_until(limit.admit(bytes->size(), Clock::now()));
-    const auto summary = walstream::summarise(id.start, bytes->bytes());
-    refuse_contradiction(
-        target.store(id, bytes->bytes(), summary, walstream::OnContradiction::store_nothing),
-        second, size.name_of(id));
-    if (bytes->size() == size.bytes()) store_end_record(target, {generation, id, summary.tail});
-    context.events.progress().bytes += bytes->size();
+    const auto bytes = copy_segment(first, target, id, problems);
+    if (bytes == 0) continue;
+    context.cancellation.sleep_until(limit.admit(bytes, Clock::now()));
+    context.events.progress().bytes += bytes;
     ++count;
   }
   copy_receivers(first, before);

@@ -15,6 +15,10 @@ void copy_adoptions_and_removals(const repository::Journal& first,
                                  const repository::Repository& second,
                                  repository::Journal& second_journal);
 
+// Returns the number of bytes copied. Any damage is added to `problems`.
+std::uint64_t copy_segment(const Catalog& first, const walstream::WalArchive& target,
+                           postgres::SegmentId id, std::vector<std::string>& problems);
+
 // Copies one generation's WAL, oldest first, except the WAL that `second` has or has expired. Then
 // copies the positions of the WAL receivers. Returns the number of segments copied. Any damage is
 // added to `problems`.

@@ -60,18 +60,20 @@ void declare_input(Options& options, std::string& path) {
 }
 
 ArchiveInput::ArchiveInput(const std::string& path, const std::vector<std::string>& paths,
-                           Invocation& invocation, archive::IncrementalCheck check_incremental)
+                           Invocation& invocation, archive::IncrementalCheck check_incremental,
+                           archive::Losses* losses)
     : invocation_(invocation),
+      losses_(losses),
       selection_(paths),
       file_(open_input(path, invocation)),
       buffered_(*this) {
   if (paths.empty()) invocation.console.progress().archive_size = file_->size().value_or(0);
-  decoder_ = archive::make_decoder(buffered_, selection_, std::move(check_incremental));
+  decoder_ = archive::make_decoder(buffered_, selection_, std::move(check_incremental), losses);
 }
 
 void ArchiveInput::transfer_to(archive::BatchSink& sink) {
   archive::transfer(*decoder_, sink, invocation_.context(), &selection_);
-  selection_.check_satisfied();
+  if (losses_ == nullptr || losses_->list().empty()) selection_.check_satisfied();
 }
 
 std::size_t ArchiveInput::read_some(base::MutableBytes bytes) {

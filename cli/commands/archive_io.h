@@ -23,7 +23,8 @@ class ArchiveInput : private base::Input {
   // Throws if the input is a terminal or is not an archive. `paths` select entries, as in
   // Selection.
   ArchiveInput(const std::string& path, const std::vector<std::string>& paths,
-               Invocation& invocation, archive::IncrementalCheck check_incremental = {});
+               Invocation& invocation, archive::IncrementalCheck check_incremental = {},
+               archive::Losses* losses = nullptr);
 
   // Throws after the transfer if a selected path was not in the archive.
   void transfer_to(archive::BatchSink& sink);
@@ -35,6 +36,7 @@ class ArchiveInput : private base::Input {
   void seek(std::uint64_t offset) override { file_->seek(offset); }
 
   Invocation& invocation_;
+  archive::Losses* losses_;
   archive::Selection selection_;
   std::unique_ptr<base::Input> file_;
   base::BufferedInput buffered_;

@@ -26,8 +26,9 @@ class BackupInput {
   const repository::Snapshot& snapshot() const { return snapshot_; }
 
   // Transfers all sections of the backup. `paths` select entries, as in Selection. Throws after the
-  // transfer if a selected path was not in the backup.
-  void transfer_to(archive::BatchSink& sink, const std::vector<std::string>& paths = {});
+  // transfer if a selected path was not in the backup. With `losses`, damage is added to them.
+  void transfer_to(archive::BatchSink& sink, const std::vector<std::string>& paths = {},
+                   archive::Losses* losses = nullptr);
 
  private:
   Invocation& invocation_;

@@ -23,6 +23,7 @@ struct ExtractRequest {
   archive::WriteOptions write;
   std::string input = "-";
   std::vector<std::string> paths;
+  bool is_salvage = false;
 };
 
 // The fast-archiver command line calls these functions too.
@@ -44,6 +45,7 @@ Command backup_command();
 Command export_command();
 Command restore_command();
 Command key_write_only_command();
+Command key_rotate_command();
 Command serve_command();
 
 }  // namespace barge::cli

@@ -21,7 +21,7 @@ void drill(DrillRequest& request, Invocation& invocation) {
   auto& target = request.options.scratch.target;
   target = checked_target(target, request.is_latest);
   const InterruptHandler interrupts(invocation);
-  const auto repository = request.repository.open_to_restore(invocation);
+  const auto repository = request.repository.open_to_restore(invocation, false);
   invocation.console.start_progress("drilling");
   const auto result = backup::drill(repository, request.options, invocation.context());
   invocation.result.append(describe(result));

@@ -4,6 +4,7 @@
 #include "cli/commands/upkeep_commands.h"
 #include "cli/interrupt.h"
 #include "cli/options/scratch_options.h"
+#include "cli/output/loss_report.h"
 
 namespace barge::cli {
 namespace {
@@ -23,13 +24,16 @@ void dump(DumpRequest& request, Invocation& invocation) {
   ArchiveOutput output(request.output, invocation);
   output.give_to_owner_of_directory();
   const InterruptHandler interrupts(invocation);
+  if (target.is_salvage) invocation.console.show_all_warnings();
   invocation.console.start_progress("dumping");
-  const auto result = backup::dump(request.repository.open_to_restore(invocation), request.options,
-                                   output, invocation.context());
+  const auto result =
+      backup::dump(request.repository.open_to_restore(invocation, is_backup_id(target.backup)),
+                   request.options, output, invocation.context());
   output.commit();
   invocation.result.append(describe(result));
   if (result.last_commit)
     invocation.console.note("last commit: " + base::format_time(*result.last_commit));
+  if (target.is_salvage) conclude_salvage(result.losses, result.lost_wal, invocation);
   invocation.summary_verb = "wrote the dump from";
 }
 
@@ -41,6 +45,7 @@ Action declare_dump_options(Options& options) {
   options.text("--table", "NAME", request->options.table, "Dump only this table");
   options.text("-o,--output", "FILE", request->output,
                "Write to FILE, HOST:FILE or -, for pg_restore");
+  declare_salvage(options, request->options.scratch.target.is_salvage);
   declare_scratch(options, request->options.scratch, request->is_latest);
   return [request](Invocation& invocation) { dump(*request, invocation); };
 }

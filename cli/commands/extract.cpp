@@ -6,6 +6,7 @@
 #include "cli/commands/backup_input.h"
 #include "cli/commands/commands.h"
 #include "cli/interrupt.h"
+#include "cli/output/loss_report.h"
 
 namespace barge::cli {
 namespace {
@@ -38,20 +39,27 @@ class IncrementalGuard {
   std::optional<archive::RelativePath> first_;
 };
 
-void unpack(const archive::WriteOptions& options, Invocation& invocation,
+void unpack(const ExtractRequest& request, const archive::Losses& losses, Invocation& invocation,
             const std::function<void(archive::BatchSink&)>& transfer_to) {
   const InterruptHandler interrupts(invocation);
-  archive::TreeWriter writer(options, invocation.context());
+  archive::TreeWriter writer(request.write, invocation.context());
   invocation.console.start_progress("extracting");
   transfer_to(writer);
   invocation.summary_verb = "extracted";
+  if (!request.is_salvage) return;
+  invocation.console.show_all_warnings();
+  const auto lost = losses.list();
+  for (const auto& loss : lost) invocation.console.warn(describe(loss), "");
+  conclude_salvage(lost, "", invocation);
 }
 
 void extract_backup(const BackupChoice& choice, const ExtractRequest& request,
                     Invocation& invocation) {
   BackupInput input(choice, invocation);
-  unpack(request.write, invocation,
-         [&](auto& writer) { input.transfer_to(writer, request.paths); });
+  archive::Losses losses;
+  unpack(request, losses, invocation, [&](auto& writer) {
+    input.transfer_to(writer, request.paths, request.is_salvage ? &losses : nullptr);
+  });
 }
 
 Action declare_extract_options(Options& options) {
@@ -63,6 +71,7 @@ Action declare_extract_options(Options& options) {
   declare_input(options, request->input);
   choice->declare(options);
   options.flag("--overwrite", write.overwrite, "Replace files that exist");
+  declare_salvage(options, request->is_salvage);
   declare_ownership(options, write.ignore_permissions, write.ignore_owners, write.numeric_owners);
   return [request, choice](Invocation& invocation) {
     if (choice->is_chosen_instead_of(request->input)) {
@@ -84,8 +93,10 @@ void declare_ownership(Options& options, bool& ignore_permissions, bool& ignore_
 }
 
 void extract(const ExtractRequest& request, Invocation& invocation) {
-  ArchiveInput input(request.input, request.paths, invocation, IncrementalGuard(request));
-  unpack(request.write, invocation, [&](auto& writer) { input.transfer_to(writer); });
+  archive::Losses losses;
+  ArchiveInput input(request.input, request.paths, invocation, IncrementalGuard(request),
+                     request.is_salvage ? &losses : nullptr);
+  unpack(request, losses, invocation, [&](auto& writer) { input.transfer_to(writer); });
 }
 
 Command extract_command() {

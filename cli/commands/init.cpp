@@ -2,10 +2,10 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/path_text.h"
 #include "cli/commands/commands.h"
 #include "cli/options/key_file.h"
 #include "cli/options/repository_options.h"
+#include "cli/units.h"
 
 namespace barge::cli {
 namespace {
@@ -15,25 +15,18 @@ using repository::Repository;
 struct InitRequest {
   RepositoryOptions repository;
   bool encrypts = false;
+  std::optional<bool> has_parity;
 };
 
 // Creates the key file or checks the existing one. The key is made durable before anything is
 // encrypted with it.
 void provide_key(const InitRequest& request, Invocation& invocation) {
-  const auto& path = invocation.options.key_file;
-  const auto directory = request.repository.local_path();
-  const auto key_place = std::filesystem::weakly_canonical(std::filesystem::absolute(path));
-  if (directory &&
-      base::is_inside(key_place, std::filesystem::weakly_canonical(base::normal_path(*directory))))
-    base::throw_usage("a key inside its repository would protect nothing",
-                      "give --key-file a path outside the repository");
+  const auto& path = invocation.options.key.file;
+  refuse_key_inside(request.repository.local_path(), path);
   const bool exists = base::may_access(path, F_OK);
   if (exists) {
     read_key(path)->require_content();
-    // The key file may have just been copied here, and may not be on disk yet.
-    if (std::filesystem::is_regular_file(path) &&
-        ::syncfs(base::open_file(path, O_RDONLY).get()) != 0)
-      base::throw_file_error("sync", path);
+    make_key_durable(path);
   } else {
     write_key(repository::Key::generate(), path);
   }
@@ -54,22 +47,26 @@ void tell_if_writable_by_all(const std::string& directory, Invocation& invocatio
 
 void init(const InitRequest& request, Invocation& invocation) {
   const auto& location = request.repository.location;
-  const auto& key_file = invocation.options.key_file;
-  if (request.encrypts && key_file.empty())
+  const auto& source = invocation.options.key;
+  if (request.encrypts && !source.is_given())
     base::throw_usage("--encrypt needs --key-file FILE", "the new key is written to that file");
   const std::shared_ptr store =
       request.repository.address(invocation.options.store)->open(invocation.store_cancellation);
   store->create();
-  const auto is_encrypted = Repository::is_encrypted(*store);
-  if (!is_encrypted.has_value() && request.encrypts) provide_key(request, invocation);
-  if (!is_encrypted.has_value() && !request.encrypts && !key_file.empty())
-    base::throw_usage("a key file is named, but --encrypt is not given");
+  const auto is_encrypted = Repository::is_encrypted(store, location);
+  if (!is_encrypted.has_value() && request.encrypts && source.command.empty())
+    provide_key(request, invocation);
+  if (!is_encrypted.has_value() && !request.encrypts && source.is_given())
+    base::throw_usage("a key is named, but --encrypt is not given");
   if (request.encrypts && is_encrypted == false) {
     base::throw_usage(base::quote(location) + " is a repository already, and is not encrypted",
                       "make an encrypted one elsewhere, and fill it with 'barge sync'");
   }
-  const bool created = Repository::create(*store, location, read_key(key_file));
-  const Repository repository(store, location, read_key(key_file));
+  const auto key = read_key(source, invocation.cancellation);
+  if (key && !is_encrypted.has_value()) key->require_content();
+  const bool created = Repository::create(store, location, key, request.has_parity);
+  const Repository repository(store, location, key);
+  repository.require_current_key();
   if (created) {
     invocation.console.note("made the repository " + base::quote(location));
   } else {
@@ -79,7 +76,8 @@ void init(const InitRequest& request, Invocation& invocation) {
   if (const auto path = request.repository.local_path()) tell_if_writable_by_all(*path, invocation);
   invocation.result.text("repository_id", repository.id())
       .boolean("created", created)
-      .boolean("encrypted", repository.is_encrypted());
+      .boolean("encrypted", repository.is_encrypted())
+      .boolean("parity", repository.has_parity());
 }
 
 Action declare_init_options(Options& options) {
@@ -87,6 +85,10 @@ Action declare_init_options(Options& options) {
   request->repository.declare(options);
   options.flag("--encrypt", request->encrypts,
                "Encrypt the repository, and write a new key to --key-file");
+  options.value(
+      "--parity", "on|off",
+      [request](const std::string& text) { request->has_parity = parse_switch(text); },
+      "Add 2% of parity, which heals damage (default: on, except on S3)");
   return [request](Invocation& invocation) { init(*request, invocation); };
 }
 

@@ -5,10 +5,10 @@ namespace barge::cli {
 namespace {
 
 void write_only(const std::string& output, Invocation& invocation) {
-  if (invocation.options.key_file.empty() || output.empty()) {
+  if (!invocation.options.key.is_given() || output.empty()) {
     base::throw_usage("name the full key with --key-file, and the new file with -o");
   }
-  write_key(read_key(invocation.options.key_file)->write_only(), output);
+  write_key(read_key(invocation.options.key, invocation.cancellation)->write_only(), output);
   invocation.console.note("wrote a key that can back up and expire, but cannot restore, to " +
                           base::quote(output));
 }

@@ -19,7 +19,7 @@ struct ListRequest {
 void list_backups(const ListRequest& request, Invocation& invocation) {
   if (request.null_terminated)
     base::throw_usage("--null applies only to the files of one backup, chosen with --backup");
-  const auto repository = request.backup.repository.open(invocation);
+  const auto repository = request.backup.repository.open_to_restore(invocation, true);
   const auto journal = read_journal(repository, invocation);
   std::vector<JsonObject> backups;
   for (const auto& backup : journal.backups()) backups.push_back(backup_as_json(backup));

@@ -12,6 +12,7 @@
 #include "cli/interrupt.h"
 #include "cli/options/repository_options.h"
 #include "cli/options/target_options.h"
+#include "cli/output/loss_report.h"
 #include "cli/units.h"
 
 namespace barge::cli {
@@ -41,7 +42,11 @@ void check(const RestoreRequest& request) {
             "a standby follows its primary, so it takes no target and no --action");
   refuse_if(!options.is_standby && !(options.primary + options.slot).empty(),
             "--primary and --slot need --standby");
+  refuse_if(target.is_salvage && (options.is_standby || options.delta || request.leaves_wal),
+            "--salvage cannot be combined with --standby, --delta or --no-copy-wal");
   if (request.input.empty()) return;
+  refuse_if(target.is_salvage,
+            "--salvage needs --repo; 'barge extract --salvage' saves the files of an archive");
   refuse_if(request.repository.is_given(), "give either --repo or -i");
   refuse_if(has_point || !target.backup.empty() || target.timeline || options.delta ||
                 options.dry_run || request.leaves_wal,
@@ -53,8 +58,10 @@ void check(const RestoreRequest& request) {
 std::vector<std::string> wal_get_arguments(const RepositoryOptions& repository,
                                            const GlobalOptions& global, bool is_here) {
   auto arguments = repository.address(global.store)->arguments(is_here);
-  if (is_here && !global.key_file.empty())
-    arguments.insert(arguments.end(), {"--key-file", std::filesystem::absolute(global.key_file)});
+  if (is_here && !global.key.file.empty())
+    arguments.insert(arguments.end(), {"--key-file", std::filesystem::absolute(global.key.file)});
+  if (is_here && !global.key.command.empty())
+    arguments.push_back("--key-command=" + global.key.command);
   return arguments;
 }
 
@@ -74,7 +81,8 @@ backup::RestoreResult run(RestoreRequest& request, const transport::Location& de
   if (const auto path = request.repository.local_path())
     options.repository_whereabouts = archive::find_whereabouts(*path, {});
   const InterruptHandler interrupts(invocation);
-  const auto repository = request.repository.open_to_restore(invocation);
+  const auto repository =
+      request.repository.open_to_restore(invocation, is_backup_id(options.target.backup));
   if (!destination.host) return backup::restore(repository, options, invocation.context());
   repository.require_content_key();
   return backup::restore_on(*destination.host, invocation.options.store.remote, repository, options,
@@ -82,21 +90,9 @@ backup::RestoreResult run(RestoreRequest& request, const transport::Location& de
                             invocation.context());
 }
 
-void restore(RestoreRequest& request, Invocation& invocation) {
-  auto& options = request.options;
-  options.target = checked_target(options.target, request.is_latest);
-  check(request);
-  const auto destination = transport::Location::parse(request.destination);
-  options.directory = destination.path;
-  options.copies_wal = !request.leaves_wal;
-
+void tell_how_to_go_on(const backup::RestoreOptions& options, const backup::RestoreResult& result,
+                       const transport::Location& destination, Invocation& invocation) {
   auto& console = invocation.console;
-  console.always_show_notes();
-  if (!options.dry_run) console.start_progress("restoring");
-  const auto result = run(request, destination, invocation);
-  invocation.result.name("directory", result.directory)
-      .append(describe(result))
-      .text("start_command", result.start_command);
   if (options.dry_run) return console.tell("this was a dry run, so nothing was written");
   invocation.summary_verb = "restored";
   if (options.starts) {
@@ -110,6 +106,29 @@ void restore(RestoreRequest& request, Invocation& invocation) {
   console.tell(fmt::format("start it{} with: {}",
                            destination.host ? " on " + destination.host->name : "",
                            result.start_command));
+}
+
+void restore(RestoreRequest& request, Invocation& invocation) {
+  auto& options = request.options;
+  options.target = checked_target(options.target, request.is_latest);
+  check(request);
+  const auto destination = transport::Location::parse(request.destination);
+  options.directory = destination.path;
+  options.copies_wal = !request.leaves_wal;
+
+  auto& console = invocation.console;
+  console.always_show_notes();
+  if (options.target.is_salvage) console.show_all_warnings();
+  if (!options.dry_run) console.start_progress("restoring");
+  const auto result = run(request, destination, invocation);
+  invocation.result.name("directory", result.directory)
+      .append(describe(result))
+      .text("start_command", result.start_command);
+  tell_how_to_go_on(options, result, destination, invocation);
+  if (options.dry_run && !result.lost_wal.empty())
+    console.warn("recovery would end early: " + result.lost_wal, "");
+  if (options.target.is_salvage && !options.dry_run)
+    conclude_salvage(result.losses, result.lost_wal, invocation);
 }
 
 Action declare_restore_options(Options& options) {
@@ -127,6 +146,7 @@ Action declare_restore_options(Options& options) {
         values.pauses = parse_choice(text, {"promote", "pause"}) == 1;
       },
       "At the recovery target: promote (the default) or pause");
+  declare_salvage(options, values.target.is_salvage);
   options.flag("--delta", values.delta,
                "Reuse the existing data directory, and write only what differs");
   options.repeated("--tablespace-map", "OLD=NEW", values.tablespace_map,

@@ -6,6 +6,7 @@
 #include "cli/interrupt.h"
 #include "cli/options/key_file.h"
 #include "cli/options/repository_options.h"
+#include "cli/output/loss_report.h"
 #include "cli/units.h"
 
 namespace barge::cli {
@@ -15,10 +16,7 @@ using repository::Repository;
 
 struct SyncRequest {
   RepositoryOptions first;
-  RepositoryOptions second;
-  std::string second_key_file;
-  std::string second_endpoint;
-  std::string second_region;
+  SecondRepositoryOptions second;
   bool allows_plain = false;
   backup::SyncOptions options;
 };
@@ -26,26 +24,25 @@ struct SyncRequest {
 // Without --to-key-file, --key-file applies to each repository that is encrypted.
 std::pair<Repository, Repository> open_both(const SyncRequest& request, Invocation& invocation) {
   const auto& global = invocation.options;
-  auto second_options = global.store;
-  if (!request.second_endpoint.empty()) second_options.s3.endpoint = request.second_endpoint;
-  if (!request.second_region.empty()) second_options.s3.region = request.second_region;
+  const auto& second_location = request.second.repository.location;
   const std::shared_ptr first =
       request.first.address(global.store)->open(invocation.reader_cancellation);
-  const std::shared_ptr second =
-      request.second.address(second_options)->open(invocation.store_cancellation);
-
-  auto first_key = read_key(global.key_file);
-  auto second_key = read_key(request.second_key_file);
-  if (!second_key && Repository::is_encrypted(*second) == true) {
+  const auto second = request.second.open_store(global, invocation.store_cancellation);
+  auto first_key = read_key(global.key, invocation.cancellation);
+  auto second_key = read_key(request.second.key, invocation.cancellation);
+  if (!second_key && Repository::is_encrypted(second, second_location) == true) {
     second_key = first_key;
-    if (Repository::is_encrypted(*first) == false) first_key.reset();
+    if (Repository::is_encrypted(first, request.first.location) == false) first_key.reset();
   }
-  return {invocation.repository.emplace(first, request.first.location, first_key),
-          Repository(second, request.second.location, second_key)};
+  std::pair both(invocation.repository.emplace(first, request.first.location, first_key),
+                 Repository(second, second_location, second_key));
+  both.first.require_current_key();
+  both.second.require_current_key();
+  return both;
 }
 
 void sync(const SyncRequest& request, Invocation& invocation) {
-  if (!request.second.is_given())
+  if (!request.second.repository.is_given())
     base::throw_usage("name the second repository with --to LOCATION",
                       "make it with 'barge init' first");
   const InterruptHandler interrupts(invocation);
@@ -64,6 +61,8 @@ void sync(const SyncRequest& request, Invocation& invocation) {
   invocation.result.texts("backups", report.backups)
       .number("wal_segments", report.wal_segments)
       .number("bytes_stored", report.stored_bytes);
+  report_repair(report.repair, second.location(), invocation);
+  if (const auto healed = record_healed_objects(second)) invocation.console.tell(*healed);
   if (!report.damage.empty()) {
     throw base::Error(base::ErrorKind::damaged,
                       fmt::format("not everything was copied: {}{}", report.damage.front(),
@@ -78,15 +77,9 @@ void sync(const SyncRequest& request, Invocation& invocation) {
 Action declare_sync_options(Options& options) {
   const auto request = std::make_shared<SyncRequest>();
   request->first.declare(options);
-  options.text("--to", "LOCATION", request->second.location, "The second repository");
-  options.text("--to-key-file", "FILE", request->second_key_file,
-               "The second repository's key, which may be write-only (default: --key-file)");
+  request->second.declare(options, "to", "The second repository");
   options.flag("--to-plain", request->allows_plain,
                "Allow copying an encrypted repository into an unencrypted one");
-  options.text("--to-s3-endpoint", "URL", request->second_endpoint,
-               "The second repository's S3 server (default: --s3-endpoint)");
-  options.text("--to-s3-region", "NAME", request->second_region,
-               "The second repository's S3 region (default: --s3-region)");
   declare_wait(options, request->options.wait);
   declare_reserve(options, request->options.reserve_bytes);
   return [request](Invocation& invocation) { sync(*request, invocation); };

@@ -10,6 +10,7 @@ Command expire_command();
 Command pin_command();
 Command unpin_command();
 Command sync_command();
+Command repair_command();
 Command drill_command();
 Command dump_command();
 

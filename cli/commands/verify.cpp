@@ -2,7 +2,9 @@
 
 #include <span>
 
+#include <charconv>
 #include "backup/health/audit.h"
+#include "base/text.h"
 #include "cli/commands/archive_io.h"
 #include "cli/commands/commands.h"
 #include "cli/options/backup_choice.h"
@@ -39,16 +41,20 @@ void report(const repository::Findings& findings, const std::string& location,
       fmt::format(
           "{} has {}{}", base::quote(location), format_count(objects.size(), "damaged object"),
           lost.empty() ? "" : ", and " + name_backups(lost) + " cannot be restored in full"),
-      "make a backup now: it stores the damaged data again from the source");
+      lost.empty() ? "run 'barge repair'"
+                   : "make a backup now, which stores the damaged data again from the source, and "
+                     "run 'barge repair'");
 }
 
 // Verifies the chosen backup, or else the whole repository, and records the result in the journal.
 // Warns of each damaged object, and then throws `damaged` if there was any.
-void verify_repository(const BackupChoice& choice, repository::Depth depth,
+void verify_repository(const BackupChoice& choice, repository::Depth depth, double share,
                        Invocation& invocation) {
   const auto repository = choice.repository.open(invocation);
   invocation.console.start_progress("verifying");
-  const auto audit = backup::audit_repository(repository, choice.id, depth, invocation.context());
+  const auto audit =
+      backup::audit_repository(repository, choice.id, depth, invocation.context(), share);
+  if (share < 1) invocation.result.boolean("last_sample", audit.is_last_sample);
   for (const auto& remark : audit.unlisted) invocation.console.tell(remark);
   invocation.result.number("backups_checked", audit.backups_checked);
   if (audit.refusal && !audit.findings.objects.empty())
@@ -59,7 +65,8 @@ void verify_repository(const BackupChoice& choice, repository::Depth depth,
                       fmt::format("a restore would be refused: {}", refusal->what()),
                       refusal->hint());
   }
-  invocation.summary_verb = "verified " + format_count(audit.backups_checked, "backup") + " of";
+  invocation.summary_verb = (share < 1 ? "verified a sample of " : "verified ") +
+                            format_count(audit.backups_checked, "backup") + " of";
 }
 
 class Discard : public archive::BatchSink {
@@ -67,10 +74,21 @@ class Discard : public archive::BatchSink {
   std::unique_ptr<Job> accept(archive::Batch /*batch*/) override { return nullptr; }
 };
 
+// Accepts "5", "0.5" and "5%".
+double parse_share(const std::string& text) {
+  double percent = 0;
+  const auto* const end = text.data() + text.size();
+  const std::string_view rest(
+      std::from_chars(text.data(), end, percent, std::chars_format::fixed).ptr, end);
+  if (percent > 0 && percent <= 100 && base::is_one_of(rest, {"", "%", " %"})) return percent / 100;
+  base::throw_usage(base::quote(text) + " is not a percentage above 0 and up to 100");
+}
+
 struct VerifyRequest {
   std::string input = "-";
   BackupChoice backup;
   bool quick = false;
+  double share = 1;
 };
 
 Action declare_verify_options(Options& options) {
@@ -79,13 +97,19 @@ Action declare_verify_options(Options& options) {
   request->backup.declare(options, "Check only this backup (default: all)");
   options.flag("--quick", request->quick,
                "In a repository, check everything except file and WAL content");
+  options.value(
+      "--sample", "PERCENT",
+      [request](const std::string& text) { request->share = parse_share(text); },
+      "In a repository, read only the next PERCENT of the content");
   return [request](Invocation& invocation) {
+    if (request->share < 1 && (request->quick || !request->backup.id.empty()))
+      base::throw_usage("--sample cannot be combined with --quick or --backup");
     if (request->backup.is_chosen_instead_of(request->input)) {
       verify_repository(request->backup,
                         request->quick ? repository::Depth::quick : repository::Depth::full,
-                        invocation);
-    } else if (request->quick) {
-      base::throw_usage("--quick needs --repo");
+                        request->share, invocation);
+    } else if (request->quick || request->share < 1) {
+      base::throw_usage(request->quick ? "--quick needs --repo" : "--sample needs --repo");
     } else {
       verify(request->input, invocation);
     }

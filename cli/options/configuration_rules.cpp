@@ -24,8 +24,16 @@ struct OverrideRule {
   std::string_view keys;
 };
 
-constexpr std::array<OverrideRule, 7> override_rules{{
-    {"", "input", "repo,quick"},
+constexpr std::array<OverrideRule, 15> override_rules{{
+    {"", "input", "repo,quick,sample"},
+    {"verify", "quick,backup", "sample"},
+    {"verify", "sample", "quick"},
+    {"", "key-file", "key-command"},
+    {"", "key-command", "key-file"},
+    {"", "to-key-file", "to-key-command"},
+    {"", "to-key-command", "to-key-file"},
+    {"", "from-key-file", "from-key-command"},
+    {"", "from-key-command", "from-key-file"},
     {"backup", "output", "repo,files,directory,trust-timestamps,reserve"},
     {"backup", "output", keep_keys},
     {"backup", "files", cluster_keys},
@@ -41,7 +49,8 @@ bool is_command_line_only(const std::string& key) {
       "adopt,append-only,backup,config,delete,delta,discard-wal,drops,dry-run,exclusive,generation,"
       "input,keep-settings,"
       "latest,lsn,name,output,"
-      "overwrite,primary,profile,prometheus,read-only,root,schema,since,standby,start,table,time,"
+      "overwrite,primary,profile,prometheus,read-only,root,salvage,schema,since,standby,start,"
+      "table,time,"
       "timeline,until,waldir,xid",
       key);
 }
@@ -62,7 +71,7 @@ bool is_overridden(const std::string& key, const std::string& command,
 
 bool may_read_standard_input(const std::string& command, const std::set<std::string>& given) {
   return is_in("extract,list,verify", command) && std::ranges::none_of(given, [](const auto& key) {
-           return is_in("input,repo,backup,profile,config,quick", key);
+           return is_in("input,repo,backup,profile,config,quick,sample", key);
          });
 }
 

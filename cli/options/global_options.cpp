@@ -26,7 +26,9 @@ void declare_general_options(Options& options, GlobalOptions& global) {
   options.text("--config", "FILE", global.config_file, "Read further options from FILE");
   options.text("--profile", "NAME", global.profile,
                "Also use the options in this section of the configuration file");
-  options.text("--key-file", "FILE", global.key_file, "The key of an encrypted repository");
+  options.text("--key-file", "FILE", global.key.file, "The key of an encrypted repository");
+  options.text("--key-command", "COMMAND", global.key.command,
+               "Take that key from what this shell command prints");
 }
 
 void declare_ssh_options(Options& options, transport::RemoteOptions& remote) {

@@ -20,13 +20,55 @@ repository::Repository RepositoryOptions::open(Invocation& invocation) const {
   return invocation.repository.emplace(open(invocation.options, invocation.store_cancellation));
 }
 
-repository::Repository RepositoryOptions::open_to_restore(Invocation& invocation) const {
-  return invocation.repository.emplace(open(invocation.options, invocation.reader_cancellation));
+repository::Repository RepositoryOptions::open_to_restore(Invocation& invocation,
+                                                          bool names_backup) const {
+  const auto& repository = invocation.repository.emplace(
+      open_with_any_key(invocation.options, invocation.reader_cancellation));
+  if (!names_backup) repository.require_current_key();
+  if (repository.has_former_key()) {
+    invocation.console.warn("the key of " + base::quote(location) +
+                                " has been replaced, and this key opens nothing newer than that",
+                            "give the key that 'barge key rotate' wrote");
+  }
+  return repository;
 }
 
 repository::Repository RepositoryOptions::open(const GlobalOptions& global,
                                                const base::Cancellation& cancellation) const {
-  return {address(global.store)->open(cancellation), location, read_key(global.key_file)};
+  auto repository = open_with_any_key(global, cancellation);
+  repository.require_current_key();
+  return repository;
+}
+
+repository::Repository RepositoryOptions::open_with_any_key(
+    const GlobalOptions& global, const base::Cancellation& cancellation) const {
+  return {address(global.store)->open(cancellation), location, read_key(global.key, cancellation)};
+}
+
+void SecondRepositoryOptions::declare(Options& options, const std::string& word,
+                                      const std::string& help) {
+  const auto name = "--" + word;
+  options.text(name, "LOCATION", repository.location, help);
+  options.text(name + "-key-file", "FILE", key.file,
+               "The second repository's key (default: the first's)");
+  options.text(name + "-key-command", "COMMAND", key.command,
+               "Take that key from what this shell command prints");
+  options.text(name + "-s3-endpoint", "URL", endpoint,
+               "The second repository's S3 server (default: --s3-endpoint)");
+  options.text(name + "-s3-region", "NAME", region,
+               "The second repository's S3 region (default: --s3-region)");
+}
+
+std::shared_ptr<transport::Store> SecondRepositoryOptions::open_store(
+    const GlobalOptions& global, const base::Cancellation& cancellation) const {
+  auto store = global.store;
+  if (!endpoint.empty()) store.s3.endpoint = endpoint;
+  if (!region.empty()) store.s3.region = region;
+  return repository.address(store)->open(cancellation);
+}
+
+void declare_salvage(Options& options, bool& is_salvage) {
+  options.flag("--salvage", is_salvage, "Go on after damage, name what is lost, and exit with 4");
 }
 
 void declare_wait(Options& options, std::chrono::milliseconds& wait) {

@@ -21,12 +21,33 @@ struct RepositoryOptions {
   // Opens the repository, and stores it in `invocation.repository`.
   repository::Repository open(Invocation& invocation) const;
   // The same, for a command that only reads a backup and holds it meanwhile.
-  repository::Repository open_to_restore(Invocation& invocation) const;
+  // If the command names a backup, a key that has been replaced is accepted with a warning.
+  repository::Repository open_to_restore(Invocation& invocation, bool names_backup) const;
   // Opens the repository for work that has its own cancellation.
   repository::Repository open(const GlobalOptions& global,
                               const base::Cancellation& cancellation) const;
+  // The same, but a key that has been replaced is accepted too.
+  repository::Repository open_with_any_key(const GlobalOptions& global,
+                                           const base::Cancellation& cancellation) const;
 };
 
+// The second repository of `sync` or `repair`, with the options that can differ for it.
+struct SecondRepositoryOptions {
+  RepositoryOptions repository;
+  KeySource key;
+  std::string endpoint;
+  std::string region;
+
+  // Declares --WORD, --WORD-key-file and so on.
+  void declare(Options& options, const std::string& word, const std::string& help);
+  std::shared_ptr<transport::Store> open_store(const GlobalOptions& global,
+                                               const base::Cancellation& cancellation) const;
+};
+
+// Whether --backup names one certain backup.
+inline bool is_backup_id(const std::string& given) { return !given.empty() && given != "latest"; }
+
+void declare_salvage(Options& options, bool& is_salvage);
 void declare_wait(Options& options, std::chrono::milliseconds& wait);
 void declare_reserve(Options& options, std::optional<std::uint64_t>& bytes);
 

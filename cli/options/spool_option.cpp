@@ -70,7 +70,7 @@ std::string wait_for_id(const RepositoryOptions& repository, const fs::path& can
                         Invocation& invocation) {
   for (bool has_warned = false;; has_warned = true) {
     try {
-      return repository.open(invocation.options, invocation.cancellation).id();
+      return repository.open_with_any_key(invocation.options, invocation.cancellation).id();
     } catch (const base::Error& error) {
       if (error.kind() == base::ErrorKind::cancelled || error.kind() == base::ErrorKind::usage ||
           invocation.options.command != "wal receive")
@@ -119,7 +119,7 @@ walstream::SpoolPlace find_spool(const std::string& given, const RepositoryOptio
     const auto own = resolve(fs::path(*path) / walstream::own_spool_name);
     // Opening the repository also prevents creating a spool directory where a disk is not mounted.
     if ((given.empty() || resolve(given) == own) &&
-        !repository.open(invocation.options, invocation.cancellation).is_encrypted())
+        !repository.open_with_any_key(invocation.options, invocation.cancellation).is_encrypted())
       return {base::normal_path(*path) / walstream::own_spool_name, true};
     if (!given.empty() && resolve(given) == own) {
       base::throw_usage("a spool is not encrypted, so it cannot be in an encrypted repository",

@@ -55,7 +55,7 @@ void Console::warn(const std::string& message, const std::string& hint) {
     const std::lock_guard lock(mutex_);
     if (++warning_count_ <= most_warnings_shown) {
       warnings_.push_back(base::escape(message));
-    } else if (verbosity_ != Verbosity::verbose) {
+    } else if (verbosity_ != Verbosity::verbose && !shows_all_warnings_) {
       return;
     }
   }
@@ -123,7 +123,8 @@ void Console::draw_progress(std::string_view activity) {
 
 void Console::stop_progress() {
   progress_thread_ = {};
-  if (warning_count_ > most_warnings_shown && verbosity_ != Verbosity::verbose) {
+  if (warning_count_ > most_warnings_shown && verbosity_ != Verbosity::verbose &&
+      !shows_all_warnings_) {
     print(fmt::format("barge: and {}, which --verbose shows",
                       format_count(warning_count_ - most_warnings_shown, "more warning")));
   }

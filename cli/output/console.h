@@ -24,6 +24,8 @@ class Console : public base::Events {
   void set_verbosity(Verbosity verbosity) { verbosity_ = verbosity; }
   // After this call, `note` behaves like `tell`.
   void always_show_notes() { always_shows_notes_ = true; }
+  // Without this call, only the first hundred warnings are shown.
+  void show_all_warnings() { shows_all_warnings_ = true; }
   void set_json(bool json) { json_ = json; }
 
   // Starts the JSON object on standard output with an array field. The array's elements can then be
@@ -66,6 +68,7 @@ class Console : public base::Events {
   Verbosity verbosity_ = Verbosity::normal;
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   bool always_shows_notes_ = false;
+  bool shows_all_warnings_ = false;
   bool json_ = false;
   bool json_array_begun_ = false;
   std::mutex mutex_;

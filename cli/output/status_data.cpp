@@ -68,6 +68,15 @@ double in_seconds(base::Time time) { return static_cast<double>(base::to_number(
 
 }  // namespace
 
+JsonObject former_keys_as_json(const backup::FormerKeyReach& reach) {
+  JsonObject object;
+  object.text("replaced", format_utc(reach.rotated))
+      .number("backups", reach.backups)
+      .number("pinned", reach.pinned);
+  if (reach.ends) object.text("until", format_utc(*reach.ends));
+  return object;
+}
+
 JsonObject status_as_json(const Status& status) {
   const auto& journal = status.journal;
   JsonObject object;
@@ -76,6 +85,7 @@ JsonObject status_as_json(const Status& status) {
       .objects("windows", each_as_json(status.windows))
       .objects("receivers", each_as_json(status.receivers))
       .texts("damaged_objects", status.damage)
+      .texts("repairable_objects", {status.repairable.begin(), status.repairable.end()})
       .boolean("encrypted", status.is_encrypted)
       .number("backup_bytes", status.backup_bytes)
       .number("wal_bytes", status.wal_bytes)
@@ -90,6 +100,7 @@ JsonObject status_as_json(const Status& status) {
     object.number("timeline", number_of(status.present.front().timeline()));
   object.boolean("restorable", status.is_restorable());
   if (status.refusal) object.text("refusal", base::escape(status.refusal->what()));
+  if (status.former_keys) object.object("old_key", former_keys_as_json(*status.former_keys));
   if (status.space) object.number("free_bytes", status.space->free_bytes);
   if (journal.last_verified) object.text("verified", format_utc(*journal.last_verified));
   if (const auto& drill = journal.last_drill) {
@@ -118,6 +129,8 @@ std::string status_as_metrics(const Status& status, const std::string& location)
       std::ranges::count(journal.backups, true, &repository::Backup::is_damaged));
   add("damaged_objects", "Objects and WAL files that are damaged or missing.",
       status.damage.size());
+  add("repairable_objects", "Damaged objects of which nothing is lost yet.",
+      status.repairable.size());
   add("backups_stored_bytes", "Space that all backups use in the repository.", status.backup_bytes);
   add("wal_stored_bytes", "Space that the WAL uses in the repository.", status.wal_bytes);
   add("wal_segments", "Segments of WAL that are archived.", status.wal_segments);

@@ -7,6 +7,9 @@
 
 namespace barge::cli {
 
+std::string describe_key_change(const backup::FormerKeyReach& reach, base::Time now);
+JsonObject former_keys_as_json(const backup::FormerKeyReach& reach);
+
 std::string status_as_text(const backup::Status& status, const std::string& location,
                            base::Time now);
 JsonObject status_as_json(const backup::Status& status);

@@ -84,6 +84,20 @@ std::string draw_windows(const Status& status, base::Time now) {
 
 }  // namespace
 
+std::string describe_key_change(const backup::FormerKeyReach& reach, base::Time now) {
+  auto text = "changed " + format_age(now - reach.rotated) + " ago; ";
+  if (reach.backups == 0) return text + "the old key opens no backup";
+  text += "the old key still opens " + format_count(reach.backups, "backup");
+  if (reach.pinned < reach.backups) {
+    text += reach.ends ? " until about " +
+                             base::format_time(std::chrono::ceil<std::chrono::minutes>(*reach.ends))
+                       : ", until 'barge expire' removes them";
+  }
+  return reach.pinned == 0
+             ? text
+             : fmt::format("{} ({} pinned, and so kept for ever)", text, reach.pinned);
+}
+
 std::string status_as_text(const Status& status, const std::string& location, base::Time now) {
   const auto& journal = status.journal;
   const auto* const newest = status.newest_valid_backup();
@@ -102,6 +116,7 @@ std::string status_as_text(const Status& status, const std::string& location, ba
   if (status.subject.is_cluster())
     text += line("WAL", format_count(status.wal_segments, "segment") + " in " +
                             format_size(status.wal_bytes));
+  if (status.former_keys) text += line("Key", describe_key_change(*status.former_keys, now));
   if (status.refusal) {
     text += line("Restore", fmt::format("WOULD BE REFUSED: {}", status.refusal->what()));
     if (!status.refusal->hint().empty()) text += line("", status.refusal->hint());
@@ -135,6 +150,8 @@ std::string status_as_text(const Status& status, const std::string& location, ba
   if (status.has_stranded_wal && status.gaps.empty())
     text += line("GAP", "no backup leads to the newest WAL; take a backup now");
   for (const auto& name : status.damage) text += line("DAMAGED", name);
+  for (const auto& name : status.repairable)
+    text += line("DAMAGED", name + ", which 'barge repair' puts right");
   return text + (journal.backups.empty() ? "" : "\n") +
          backups_as_table(journal.backups, status.other_backups) + draw_windows(status, now);
 }

@@ -42,10 +42,10 @@ void BlockDeduplicator::add(const archive::Piece& piece, std::span<const KnownBl
 
 DraftRun BlockDeduplicator::add_new(base::Extent range, base::Bytes block,
                                     const base::Hash128& hash) {
-  if (content_.size() + block.size() > archive::batch_bytes) compress();
+  if (content_.size() + block.size() > usual_frame_content_bytes) compress();
   const BlockPlace place{.offset = static_cast<std::uint32_t>(content_.size()),
                          .number = static_cast<std::uint32_t>(blocks_.hashes.size())};
-  content_.reserve(archive::batch_bytes);
+  content_.reserve(usual_frame_content_bytes);
   content_.append(block);
   blocks_.hashes.push_back(hash);
   blocks_.lengths.push_back(static_cast<std::uint16_t>(block.size()));
@@ -54,7 +54,7 @@ DraftRun BlockDeduplicator::add_new(base::Extent range, base::Bytes block,
 
 void BlockDeduplicator::compress() {
   if (content_.empty()) return;
-  frames_.push_back({Frame::of(content_.bytes()), std::exchange(blocks_, {})});
+  frames_.push_back({Frame::of_pages(content_.bytes()), std::exchange(blocks_, {})});
   content_.truncate(0);
 }
 

@@ -58,7 +58,7 @@ std::vector<Snapshot> Checkpoints::load() const {
 
 void Checkpoints::save(const Snapshot& partial) {
   const auto before = uploads_.stored_bytes();
-  uploads_.put(name_of(++count_), partial.encode().bytes());
+  uploads_.put(uploads_.repository().writer(name_of(++count_)), partial.encode().bytes());
   const auto after = uploads_.stored_bytes();
   due_at_bytes_ = after + (after - before) * stored_bytes_per_checkpoint_byte;
   if (count_ == 1) return;

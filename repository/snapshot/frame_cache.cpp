@@ -1,18 +1,56 @@
 #include "repository/snapshot/frame_cache.h"
 
 namespace barge::repository {
+namespace {
 
-std::shared_ptr<const base::Buffer> FrameCache::get(const transport::ObjectName& name,
-                                                    base::Extent frame, ReadAhead& source) {
+// A slot takes memory even if its fetch fails.
+constexpr std::uint64_t empty_slot_bytes = base::kibibyte;
+
+}  // namespace
+
+std::span<const Run> ParsedPiece::leading_runs() const {
+  return std::span(runs).first(entries.empty() ? runs.size() : runs_before.front());
+}
+
+std::span<const Run> ParsedPiece::runs_of(std::size_t entry) const {
+  const auto end = entry + 1 < entries.size() ? runs_before[entry + 1] : runs.size();
+  return std::span(runs).first(end).subspan(runs_before[entry]);
+}
+
+std::shared_ptr<const base::Buffer> FrameCache::get_blocks(ObjectId pack, base::Extent frame,
+                                                           ReadAhead& source) {
+  const auto name = pack_name(pack);
   const auto slot = find_or_add({name.text(), frame.offset});
   const std::lock_guard lock(slot->mutex);
-  if (!slot->content) {
-    // A slot takes memory even if its fetch fails.
-    charge(*slot, base::kibibyte);
-    slot->content = std::make_shared<const base::Buffer>(source.fetch(name, frame).content());
-    charge(*slot, slot->content->size());
+  if (!slot->blocks) {
+    charge(*slot, empty_slot_bytes);
+    slot->blocks = std::make_shared<const base::Buffer>(source.fetch(name, frame).content());
+    charge(*slot, slot->blocks->size());
   }
-  return slot->content;
+  return slot->blocks;
+}
+
+std::shared_ptr<const ParsedPiece> FrameCache::get_piece(const IndexPiece& piece,
+                                                         ReadAhead& source) {
+  const auto name = index_name(piece.object);
+  const auto slot = find_or_add({name.text(), piece.frame.offset});
+  const std::lock_guard lock(slot->mutex);
+  if (slot->piece) return slot->piece;
+  charge(*slot, empty_slot_bytes);
+  const auto content = source.fetch(name, piece.frame).content();
+  auto parsed = std::make_shared<ParsedPiece>();
+  for (base::FieldReader fields(content.bytes()); !fields.empty();) {
+    auto item = get_item(fields);
+    if (const auto* const run = std::get_if<Run>(&item)) {
+      parsed->runs.push_back(*run);
+      continue;
+    }
+    parsed->entries.push_back(std::get<std::shared_ptr<const archive::Entry>>(std::move(item)));
+    parsed->runs_before.push_back(parsed->runs.size());
+  }
+  charge(*slot, content.size() + parsed->entries.size() * sizeof(archive::Entry) +
+                    parsed->runs.size() * sizeof(Run));
+  return slot->piece = std::move(parsed);
 }
 
 std::shared_ptr<FrameCache::Slot> FrameCache::find_or_add(Key key) {

@@ -4,12 +4,8 @@
 
 namespace barge::repository {
 
-IndexReader::IndexReader(const Repository& repository, const Section& section, PieceVisitor on_read,
-                         FrameCache* cache)
-    : section_(section),
-      on_read_(std::move(on_read)),
-      frames_(repository, 4 * base::mebibyte),
-      cache_(cache) {}
+IndexReader::IndexReader(const Repository& repository, const Section& section, PieceVisitor on_read)
+    : section_(section), on_read_(std::move(on_read)), frames_(repository, 4 * base::mebibyte) {}
 
 bool IndexReader::read_item(const PieceFilter& wanted) {
   item_.reset();
@@ -19,12 +15,9 @@ bool IndexReader::read_item(const PieceFilter& wanted) {
     if (next_piece_ == section_.pieces.size()) return false;
     const auto& next = section_.pieces[next_piece_++];
     if (wanted && !wanted(next)) continue;
-    const auto name = index_name(next.object);
-    content_ = cache_ != nullptr
-                   ? cache_->get(name, next.frame, frames_)
-                   : std::make_shared<base::Buffer>(frames_.fetch(name, next.frame).content());
-    if (on_read_) on_read_(next, content_->bytes());
-    unread = base::FieldReader(content_->bytes());
+    content_ = frames_.fetch(index_name(next.object), next.frame).content();
+    if (on_read_) on_read_(next, content_.bytes());
+    unread = base::FieldReader(content_.bytes());
   }
   item_ = get_item(unread);
   unread_ = unread;
@@ -40,6 +33,11 @@ std::shared_ptr<const archive::Entry> IndexReader::next_entry(const PieceFilter&
   item_.reset();
   follows_entry_ = true;
   return entry;
+}
+
+void IndexReader::resume_runs_of(const archive::RelativePath& path) {
+  follows_entry_ = next_piece_ < section_.pieces.size() && piece().highest == path &&
+                   section_.pieces[next_piece_].lowest == path;
 }
 
 Run* IndexReader::run() {

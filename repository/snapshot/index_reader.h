@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "repository/snapshot/frame_cache.h"
+#include "repository/snapshot/read_ahead.h"
 #include "repository/snapshot/run.h"
 #include "repository/snapshot/snapshot.h"
 
@@ -20,8 +20,7 @@ class IndexReader {
 
   // `on_read` is called for each piece that was read intact. The references must outlive the
   // reader.
-  IndexReader(const Repository& repository, const Section& section, PieceVisitor on_read = {},
-              FrameCache* cache = nullptr);
+  IndexReader(const Repository& repository, const Section& section, PieceVisitor on_read = {});
 
   // Returns null at the end. Pieces that are not `wanted` are not fetched, and their entries are
   // skipped.
@@ -29,6 +28,10 @@ class IndexReader {
   // Returns what remains of the last entry's next run. The caller consumes the run with Run::take.
   // Returns null after the entry's last run.
   Run* run();
+  // Call this after `run` has thrown. If the next piece has more runs of the file `path`, `run`
+  // goes on with those.
+  void resume_runs_of(const archive::RelativePath& path);
+
   // Returns the piece that was fetched last, or whose fetch failed.
   const IndexPiece& piece() const { return section_.pieces.at(next_piece_ - 1); }
 
@@ -39,9 +42,8 @@ class IndexReader {
   const Section& section_;
   PieceVisitor on_read_;
   ReadAhead frames_;
-  FrameCache* cache_;
   std::size_t next_piece_ = 0;
-  std::shared_ptr<const base::Buffer> content_;
+  base::Buffer content_;
   base::FieldReader unread_{{}};
   std::optional<IndexItem> item_;
   // Nothing was skipped since the last entry, so the next run belongs to that entry.

@@ -1,5 +1,6 @@
 #include "repository/snapshot/object_id.h"
 
+#include <cctz/time_zone.h>
 #include <fmt/core.h>
 
 #include <random>
@@ -53,12 +54,27 @@ ObjectName snapshot_name(std::string_view backup_id) {
   return ObjectName(fmt::format("snapshots/{}", backup_id));
 }
 
+bool is_object_of_backup(std::string_view name) {
+  return name.starts_with("packs/") || name.starts_with("indexes/") ||
+         name.starts_with("snapshots/");
+}
+
+base::Time time_in_backup_id(const std::string& backup_id) {
+  base::Time time;
+  (void)cctz::parse("%Y%m%d-%H%M%S", backup_id.substr(0, 15), cctz::utc_time_zone(), &time);
+  return time;
+}
+
 std::map<std::string, std::uint64_t> list_snapshots(const Repository& repository) {
   std::map<std::string, std::uint64_t> sizes;
   repository.store().list("snapshots/", [&](const ObjectName& name, std::uint64_t size) {
     sizes[name.text().substr(name.text().find('/') + 1)] = size;
   });
   return sizes;
+}
+
+bool is_whole_size(const ObjectName& name, std::uint64_t data_bytes, std::uint64_t size) {
+  return size == data_bytes || size == size_with_parity(name, data_bytes);
 }
 
 Inventory Inventory::of(const Repository& repository) {

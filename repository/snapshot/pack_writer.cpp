@@ -1,5 +1,6 @@
 #include "repository/snapshot/pack_writer.h"
 
+#include <cassert>
 #include <utility>
 
 namespace barge::repository {
@@ -10,20 +11,40 @@ constexpr std::size_t full_pack_blocks = 32'768;
 
 }  // namespace
 
-BlockPlace PackWriter::add(const BlockFrame& blocks) {
-  if (!object_) {
-    id_ = uploads_.new_id();
-    object_ = uploads_.repository().writer(pack_name(id_));
-  }
-  const BlockPlace place{id_, uploads_.append(*object_, blocks.frame, Secrecy::content), 0,
-                         static_cast<std::uint32_t>(table_.hashes.size())};
-  table_.append(blocks.blocks);
-  uses_[id_].content_bytes += blocks.frame.content_bytes;
-  return place;
+void PlacedFrame::seal() {
+  const auto content_bytes = blocks.frame.content_bytes;
+  sealed = sealer->seal(std::exchange(blocks.frame, {.content_bytes = content_bytes}),
+                        place.frame.offset, Secrecy::content, FramePlace::inner);
 }
 
-bool PackWriter::is_full() const {
-  return object_ && (object_->size() >= pack_bytes_ || table_.hashes.size() >= full_pack_blocks);
+PlacedFrame PackPlanner::place(BlockFrame blocks) {
+  if (!sealer_) {
+    next_ = {next_.pack.next()};
+    sealer_ = repository_.sealer(pack_name(next_.pack));
+  }
+  auto place = next_;
+  place.frame.length = sealer_->sealed_bytes(blocks.frame, Secrecy::content);
+  next_.frame.offset = place.frame.end();
+  next_.number += static_cast<std::uint32_t>(blocks.blocks.hashes.size());
+  return {std::move(blocks), place, sealer_};
+}
+
+bool PackPlanner::close_if_full() {
+  const bool is_full =
+      sealer_ && (next_.frame.offset >= pack_bytes_ || next_.number >= full_pack_blocks);
+  if (is_full) close();
+  return is_full;
+}
+
+void PackWriter::add(const PlacedFrame& frame) {
+  if (!object_) {
+    id_ = frame.place.pack;
+    object_.emplace(uploads_.repository().store().put(pack_name(id_)), frame.sealer);
+  }
+  assert(frame.place.pack == id_ && frame.place.frame.offset == object_->size());
+  uploads_.append(*object_, frame.sealed);
+  table_.append(frame.blocks.blocks);
+  uses_[id_].content_bytes += frame.blocks.frame.content_bytes;
 }
 
 void PackWriter::close() {

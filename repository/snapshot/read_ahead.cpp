@@ -10,14 +10,22 @@ constexpr std::uint64_t largest_window_bytes = 2 * base::mebibyte;
 }  // namespace
 
 base::Buffer StoredFrame::content() const {
-  const auto& stored = window_->bytes.get();
-  if (!stored) throw_damaged_object(window_->name, "it is missing");
-  const auto start = std::min<std::uint64_t>(frame_.offset - window_->range.offset, stored->size());
-  const auto rest = stored->bytes().subspan(start);
-  auto frames =
-      window_->repository.frames(window_->name, frame_.offset,
-                                 rest.first(std::min<std::uint64_t>(rest.size(), frame_.length)));
-  return frames.next().content();
+  const auto& repository = window_->repository;
+  const auto& name = window_->name;
+  base::Buffer content;
+  const auto decode = [&](const CheckedFrame& frame) { content = repository.content_of(frame); };
+  try {
+    const auto& stored = window_->bytes.get();
+    if (!stored) throw_damaged_object(name, "it is missing");
+    const auto start =
+        std::min<std::uint64_t>(frame_.offset - window_->range.offset, stored->size());
+    const auto rest = stored->bytes().subspan(start);
+    decode({name, frame_.offset, rest.first(std::min<std::uint64_t>(rest.size(), frame_.length))});
+  } catch (const base::Error& error) {
+    if (error.kind() != base::ErrorKind::damaged) throw;
+    repository.objects().recover_frame(name, frame_, decode);
+  }
+  return content;
 }
 
 StoredFrame ReadAhead::fetch(const transport::ObjectName& name, base::Extent frame) {

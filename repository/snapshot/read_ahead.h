@@ -13,8 +13,8 @@ namespace barge::repository {
 // A frame whose bytes have been requested, but may not have arrived yet.
 class StoredFrame {
  public:
-  // Any thread may call this. Waits for the bytes. Throws `damaged` if the object is damaged or
-  // missing.
+  // Any thread may call this. Waits for the bytes. Throws `damaged` if the object is missing, or is
+  // damaged beyond what its parity can heal.
   base::Buffer content() const;
 
  private:

@@ -22,14 +22,18 @@ ReusableObjects::ReusableObjects(const Repository& repository, const Journal& jo
                                  std::vector<Snapshot> checkpoints)
     : repository_(repository), known_damage_(journal.state().damaged_objects) {
   load_parent(journal);
-  std::ranges::move(checkpoints, std::back_inserter(snapshots_));
+  for (auto& checkpoint : checkpoints)
+    if (checkpoint.key_number == repository.key_number())
+      snapshots_.push_back(std::move(checkpoint));
   if (snapshots_.empty()) return;
   const auto inventory = Inventory::of(repository);
   for (const auto& snapshot : snapshots_) add_usable_objects(snapshot, inventory, journal);
 }
 
 void ReusableObjects::load_parent(const Journal& journal) {
-  if (journal.backups().empty()) return;
+  // What a former key can read must be left to expire.
+  if (journal.backups().empty() || journal.backups().back().key_number != repository_.key_number())
+    return;
   parent_id_ = journal.backups().back().id;
   parent_objects_ = {snapshot_name(parent_id_).text()};
   try {
@@ -47,10 +51,10 @@ void ReusableObjects::add_usable_objects(const Snapshot& snapshot, const Invento
                                          const Journal& journal) {
   const auto is_usable = [&](const transport::ObjectName& name, const ObjectSizes& sizes,
                              ObjectId id, std::uint64_t size) {
-    if (journal.is_gone(name.text()) || journal.is_damaged(name.text())) return false;
+    if (journal.is_gone(name.text()) || journal.is_suspect(name.text())) return false;
     const auto found = sizes.find(id);
-    if (found != sizes.end() && found->second == size) return true;
-    note_damage(name.text());
+    if (found != sizes.end() && is_whole_size(name, size, found->second)) return true;
+    if (!repository_.objects().is_readable(name)) note_damage(name.text());
     return false;
   };
   for (const auto& [id, use] : snapshot.packs) {

@@ -11,7 +11,8 @@
 namespace barge::repository {
 
 // The objects that a new backup may reuse. They belong to the newest backup or to later interrupted
-// runs. An object is left out if it is missing, damaged, expired or due for a refresh. Thread-safe.
+// runs. An object is left out if it is missing, damaged, expired, due for a refresh, or readable
+// with a former key. Thread-safe.
 class ReusableObjects {
  public:
   // `journal` must have been read before this call. The repository must outlive this object.

@@ -55,18 +55,42 @@ struct Snapshot {
   // How much the next backup may store again, to free packs that are mostly dead.
   std::uint64_t refresh_bytes = 0;
 
-  // Throws `damaged` if the snapshot is damaged or missing.
+  // The Repository::key_number of the key that wrote the snapshot's objects.
+  std::uint64_t key_number = 0;
+  // The backup's record, and what the journal held besides its unpinned backups. A repair rebuilds
+  // a lost journal from these. Format 1 has neither.
+  Record backup;
+  Record journal;
+  // A repair writes a revision with the next number, and names one damaged object of the snapshot
+  // that it revises.
+  std::uint64_t revision = 0;
+  std::string revises_for;
+
+  // Returns the latest revision. Throws `damaged` if the snapshot is damaged or missing.
   static Snapshot load(const Repository& repository, std::string_view backup_id);
+  // Like `load`, but also returns the replacement that holds that revision, if it is not in place.
+  static std::pair<Snapshot, std::optional<transport::ObjectName>> load_with_source(
+      const Repository& repository, std::string_view backup_id);
+  // Also returns the revisions that do not count, since they may count again one day.
+  static std::vector<Snapshot> load_every_revision(const Repository& repository,
+                                                   std::string_view backup_id);
   static Snapshot decode(base::Bytes bytes);
   base::Buffer encode() const;
 
   // Returns null if there is no such section.
   const Section* find(std::string_view section) const;
   std::vector<std::string> section_names() const;
-  // Returns the names of all objects that the backup needs, including the snapshot itself.
+  // Returns the names of all objects that the backup needs. The snapshot itself comes first.
   std::vector<std::string> objects(std::string_view backup_id) const;
   // Returns the name of a pack or index object that the snapshot needs and `inventory` lacks.
   std::optional<std::string> find_missing(const Inventory& inventory) const;
+  // Whether `inventory` has each of those objects, and in its whole size.
+  bool is_whole_in(const Inventory& inventory) const;
 };
+
+// Starts the object of a snapshot, under the name `stored`. Its first frame holds what a repair
+// needs to rebuild the repository's identity and its last rotation.
+ObjectWriter begin_snapshot(const Repository& repository, std::string_view backup_id,
+                            const transport::ObjectName& stored);
 
 }  // namespace barge::repository

@@ -40,6 +40,8 @@ class SnapshotReader::Planner {
     is_unwanted_ = std::move(is_unwanted);
   }
 
+  void salvage_into(archive::Losses* losses) { losses_ = losses; }
+
   std::unique_ptr<Job> next() {
     try {
       while (!failure_ && !sections_.empty() && !is_far_ahead()) plan_batch();
@@ -68,7 +70,7 @@ class SnapshotReader::Planner {
 
   // Files are cut as a TreeReader cuts them.
   void plan_batch() {
-    auto job = std::make_unique<FillJob>();
+    auto job = std::make_unique<FillJob>(losses_);
     frames_before_ = std::exchange(frames_, {});
     const auto requested_before = packs_.requested_bytes();
     while (packs_.requested_bytes() - requested_before < fetched_bytes_per_batch &&
@@ -87,15 +89,45 @@ class SnapshotReader::Planner {
     if (!job->empty()) planned_.push_back({std::move(job), requested_before});
   }
 
+  void skip_lost_piece(const base::Error& error) {
+    tolerate_damage(error, losses_);
+    const auto& piece = index_->piece();
+    // A piece in the middle of a large file holds no entry.
+    if (!content_ || piece.highest != entry_->path)
+      losses_->add_entries(piece.lowest.text(), piece.highest.text());
+  }
+
+  std::shared_ptr<const archive::Entry> next_entry() {
+    while (true) {
+      try {
+        return index_->next_entry([this](const IndexPiece& piece) {
+          return selection_ == nullptr || selection_->overlaps(piece.lowest, piece.highest);
+        });
+      } catch (const base::Error& error) {
+        skip_lost_piece(error);
+      }
+    }
+  }
+
+  Run* next_run() {
+    while (true) {
+      try {
+        return index_ ? index_->run() : nullptr;
+      } catch (const base::Error& error) {
+        skip_lost_piece(error);
+        index_->resume_runs_of(entry_->path);
+      }
+    }
+  }
+
   // Returns false at the end of each section.
   bool start_entry() {
     if (!index_) index_.emplace(repository_, *sections_.front());
     do {
-      entry_ = index_->next_entry([this](const IndexPiece& piece) {
-        return selection_ == nullptr || selection_->overlaps(piece.lowest, piece.highest);
-      });
+      entry_ = next_entry();
     } while (entry_ && ((selection_ != nullptr && !selection_->contains(entry_->path)) ||
-                        (is_unwanted_ && is_unwanted_(*entry_))));
+                        (is_unwanted_ && is_unwanted_(*entry_)) ||
+                        (losses_ != nullptr && losses_->add_if_link_to_lost(*entry_))));
     if (!entry_) {
       index_.reset();
       sections_.pop_front();
@@ -108,7 +140,13 @@ class SnapshotReader::Planner {
 
   void add_runs(base::Extent range, FillJob& job) {
     for (auto offset = range.offset; offset < range.end();) {
-      auto* const rest = index_ ? index_->run() : nullptr;
+      auto* const rest = next_run();
+      if (losses_ != nullptr && (rest == nullptr || rest->range.offset > offset)) {
+        const auto end = rest != nullptr ? std::min(rest->range.offset, range.end()) : range.end();
+        job.add_lost({offset, end - offset});
+        offset = end;
+        continue;
+      }
       if (rest == nullptr || rest->range.offset != offset)
         base::throw_damaged("the index lacks a part of " + base::quote(entry_->path.text()));
       const auto run = rest->take(range.end() - offset);
@@ -136,6 +174,7 @@ class SnapshotReader::Planner {
   const archive::Selection* selection_;
   std::function<bool(const archive::Entry&)> is_unwanted_;
   bool reads_content_;
+  archive::Losses* losses_ = nullptr;
   engine::IoPool workers_;
   ReadAhead packs_;
   // The current section comes first.
@@ -162,6 +201,8 @@ SnapshotReader::~SnapshotReader() = default;
 void SnapshotReader::skip_if(std::function<bool(const archive::Entry&)> is_unwanted) {
   planner_->skip_if(std::move(is_unwanted));
 }
+
+void SnapshotReader::salvage_into(archive::Losses* losses) { planner_->salvage_into(losses); }
 
 std::unique_ptr<archive::BatchSource::Job> SnapshotReader::next() { return planner_->next(); }
 

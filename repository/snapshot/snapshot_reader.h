@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "archive/tree/batch.h"
+#include "archive/tree/losses.h"
 #include "archive/tree/selection.h"
 #include "repository/snapshot/snapshot.h"
 
@@ -38,6 +39,10 @@ class SnapshotReader : public archive::BatchSource {
   // Call this before the first batch. Unwanted entries are left out, and their content is not
   // fetched.
   void skip_if(std::function<bool(const archive::Entry&)> is_unwanted);
+
+  // Call this before the first batch. With `losses`, damage no longer throws. Lost entries are left
+  // out, lost bytes are replaced with the filler, and both are added to `losses`.
+  void salvage_into(archive::Losses* losses);
 
   std::unique_ptr<Job> next() override;
 

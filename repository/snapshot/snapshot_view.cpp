@@ -11,13 +11,17 @@ namespace {
 
 using archive::RelativePath;
 
-std::shared_ptr<const archive::Entry> seek_entry(IndexReader& index, const RelativePath& path) {
-  const auto may_have_path = [&](const IndexPiece& piece) {
-    return piece.lowest <= path && path <= piece.highest;
-  };
-  auto entry = index.next_entry(may_have_path);
-  while (entry && entry->path != path) entry = index.next_entry(may_have_path);
-  return entry;
+std::uint64_t overlap_of(base::Extent one, base::Extent other) {
+  const auto start = std::max(one.offset, other.offset);
+  return std::max(start, std::min(one.end(), other.end())) - start;
+}
+
+// How much of `range` is not in a hole.
+std::uint64_t content_bytes_in(const archive::Entry& entry, base::Extent range) {
+  std::uint64_t bytes = 0;
+  for (archive::ContentCursor content(entry); content.remaining_bytes() > 0;)
+    bytes += overlap_of(content.take(entry.size), range);
+  return bytes;
 }
 
 }  // namespace
@@ -26,18 +30,43 @@ SnapshotView::SnapshotView(const Repository& repository, std::string_view backup
                            std::shared_ptr<FrameCache> cache)
     : repository_(&repository),
       snapshot_(Snapshot::load(repository, backup_id)),
-      cache_(std::move(cache)) {}
+      cache_(std::move(cache)) {
+  const auto overlap = [](const IndexPiece& one, const IndexPiece& next) {
+    return one.highest > next.lowest;
+  };
+  for (const auto& section : snapshot_.sections) {
+    if (std::ranges::adjacent_find(section.pieces, overlap) == section.pieces.end())
+      sorted_sections_.insert(section.name);
+  }
+}
 
-IndexReader SnapshotView::open_index(std::string_view section) const {
-  static const Section empty;
-  const auto* const found = snapshot_.find(section);
-  return {*repository_, found != nullptr ? *found : empty, {}, cache_.get()};
+std::shared_ptr<const ParsedPiece> SnapshotView::parse(const IndexPiece& piece) const {
+  ReadAhead source(*repository_, 0);
+  return cache_->get_piece(piece, source);
+}
+
+std::optional<SnapshotView::Found> SnapshotView::find(std::string_view section,
+                                                      const RelativePath& path) const {
+  const auto* const index = snapshot_.find(section);
+  if (index == nullptr) return std::nullopt;
+  std::span pieces(index->pieces);
+  if (sorted_sections_.contains(section)) {
+    pieces = {std::ranges::lower_bound(pieces, path, {}, &IndexPiece::highest),
+              std::ranges::upper_bound(pieces, path, {}, &IndexPiece::lowest)};
+  }
+  for (; !pieces.empty(); pieces = pieces.subspan(1)) {
+    if (path < pieces.front().lowest || pieces.front().highest < path) continue;
+    const auto parsed = parse(pieces.front());
+    for (std::size_t i = 0; i < parsed->entries.size(); ++i)
+      if (parsed->entries[i]->path == path) return Found{pieces, parsed, i};
+  }
+  return std::nullopt;
 }
 
 std::shared_ptr<const archive::Entry> SnapshotView::stat(std::string_view section,
                                                          const RelativePath& path) const {
-  auto index = open_index(section);
-  return seek_entry(index, path);
+  const auto found = find(section, path);
+  return found ? found->entry() : nullptr;
 }
 
 void SnapshotView::list(std::string_view section, const RelativePath& directory,
@@ -47,40 +76,87 @@ void SnapshotView::list(std::string_view section, const RelativePath& directory,
            (piece.lowest < directory && directory < piece.highest);
   };
   const auto parent = directory.is_top() ? std::string_view() : directory.text();
-  auto index = open_index(section);
-  while (const auto entry = index.next_entry(may_have_children)) {
-    if (!entry->path.is_top() && entry->path.parent_text() == parent) visit(*entry);
+  const auto* const index = snapshot_.find(section);
+  if (index == nullptr) return;
+  ReadAhead source(*repository_, 4 * base::mebibyte);
+  for (const auto& piece : index->pieces) {
+    if (!may_have_children(piece)) continue;
+    const auto parsed = cache_->get_piece(piece, source);
+    for (const auto& entry : parsed->entries)
+      if (!entry->path.is_top() && entry->path.parent_text() == parent) visit(*entry);
   }
+}
+
+// Both the piece and the run are found by bisection.
+std::vector<Run> SnapshotView::find_runs(const Found& file, base::Extent range) const {
+  const auto& path = file.entry()->path;
+  // The pieces that can continue the file hold nothing else, except for the last of them.
+  auto later = file.pieces.subspan(1);
+  const auto other = std::ranges::find_if(later, [&](const IndexPiece& piece) {
+    return piece.lowest != path || piece.highest != path;
+  });
+  if (other != later.end()) later = {later.begin(), other + 1};
+  if (file.index + 1 < file.parsed->entries.size()) later = {};
+
+  auto next = later.begin();
+  auto parsed = file.parsed;
+  auto runs = parsed->runs_of(file.index);
+  if (runs.empty() || runs.back().range.end() <= range.offset) {
+    next = std::ranges::partition_point(later, [&](const IndexPiece& piece) {
+      const auto candidate = parse(piece);
+      return !candidate->leading_runs().empty() &&
+             candidate->leading_runs().back().range.end() <= range.offset;
+    });
+  }
+  std::vector<Run> found;
+  while (true) {
+    auto run = std::ranges::partition_point(
+        runs, [&](const Run& each) { return each.range.end() <= range.offset; });
+    for (; run != runs.end() && run->range.offset < range.end(); ++run) {
+      auto rest = *run;
+      rest.take(range.offset - std::min(range.offset, rest.range.offset));
+      found.push_back(rest.take(range.end() - std::min(range.end(), rest.range.offset)));
+    }
+    if (next == later.end() || (!runs.empty() && runs.back().range.end() >= range.end()))
+      return found;
+    parsed = parse(*next++);
+    runs = parsed->leading_runs();
+  }
+}
+
+base::Buffer SnapshotView::read(const Found& file, base::Extent range) const {
+  const auto& entry = *file.entry();
+  range.offset = std::min(range.offset, entry.size);
+  range.length = std::min(range.length, entry.size - range.offset);
+  base::Buffer bytes;
+  if (range.length == 0) return bytes;
+  bytes.append_zeros(range.length);
+  ReadAhead packs(*repository_, 4 * base::mebibyte);
+  auto missing_bytes = content_bytes_in(entry, range);
+  auto end = range.offset;
+  for (const auto& run : find_runs(file, range)) {
+    if (run.range.offset < end || run.range.end() > range.end()) break;
+    end = run.range.end();
+    missing_bytes -= run.range.length;
+    if (run.place)
+      copy_run(run, entry.path, packs,
+               bytes.mutable_bytes().data() + (run.range.offset - range.offset));
+  }
+  if (missing_bytes != 0)
+    base::throw_damaged("the index lacks a part of " + base::quote(entry.path.text()));
+  return bytes;
 }
 
 std::optional<base::Buffer> SnapshotView::read(std::string_view section, const RelativePath& path,
                                                base::Extent range) const {
-  auto index = open_index(section);
-  const auto entry = seek_entry(index, path);
-  if (!entry || entry->type != archive::EntryType::file) return std::nullopt;
-  range.offset = std::min(range.offset, entry->size);
-  range.length = std::min(range.length, entry->size - range.offset);
-  base::Buffer bytes;
-  bytes.append_zeros(range.length);
-  ReadAhead packs(*repository_, 4 * base::mebibyte);
-  for (archive::ContentCursor content(*entry);
-       content.remaining_bytes() > 0 && content.offset() < range.end();) {
-    auto* const rest = index.run();
-    if (rest == nullptr || rest->range.offset != content.offset())
-      base::throw_damaged("the index lacks a part of " + base::quote(path.text()));
-    auto run = rest->take(
-        content.take(std::min(rest->range.length, range.end() - content.offset())).length);
-    if (run.range.offset < range.offset) run.take(range.offset - run.range.offset);
-    if (run.place && run.range.length > 0)
-      copy_run(run, path, packs,
-               bytes.mutable_bytes().subspan(run.range.offset - range.offset).data());
-  }
-  return bytes;
+  const auto file = find(section, path);
+  if (!file || file->entry()->type != archive::EntryType::file) return std::nullopt;
+  return read(*file, range);
 }
 
 void SnapshotView::copy_run(const Run& run, const RelativePath& path, ReadAhead& packs,
                             std::byte* destination) const try {
-  const auto frame = cache_->get(pack_name(run.place->pack), run.place->frame, packs);
+  const auto frame = cache_->get_blocks(run.place->pack, run.place->frame, packs);
   const auto source = slice_of_frame(*frame, {run.place->offset, run.range.length});
   std::copy_n(source.data(), source.size(), destination);
 } catch (const base::Error& error) {
@@ -90,11 +166,13 @@ void SnapshotView::copy_run(const Run& run, const RelativePath& path, ReadAhead&
 std::optional<base::Buffer> SnapshotView::read_file(std::string_view section,
                                                     const RelativePath& path,
                                                     std::uint64_t most_bytes) const {
-  if (const auto entry = stat(section, path); entry && entry->size > most_bytes) {
+  const auto file = find(section, path);
+  if (!file || file->entry()->type != archive::EntryType::file) return std::nullopt;
+  if (file->entry()->size > most_bytes) {
     base::throw_damaged(fmt::format("{} in the backup is past the limit of {} bytes",
                                     base::quote(path.text()), most_bytes));
   }
-  return read(section, path, {0, most_bytes});
+  return read(*file, {0, most_bytes});
 }
 
 }  // namespace barge::repository

@@ -4,8 +4,8 @@
 #include <memory>
 #include <optional>
 
+#include <set>
 #include "repository/snapshot/frame_cache.h"
-#include "repository/snapshot/index_reader.h"
 
 namespace barge::repository {
 
@@ -37,12 +37,27 @@ class SnapshotView {
                                         std::uint64_t most_bytes) const;
 
  private:
-  IndexReader open_index(std::string_view section) const;
+  // An entry, with the piece that holds it.
+  struct Found {
+    // That piece comes first, and is followed by the other pieces that may have the entry's path.
+    std::span<const IndexPiece> pieces;
+    std::shared_ptr<const ParsedPiece> parsed;
+    std::size_t index = 0;
+
+    const std::shared_ptr<const archive::Entry>& entry() const { return parsed->entries[index]; }
+  };
+
+  std::shared_ptr<const ParsedPiece> parse(const IndexPiece& piece) const;
+  std::optional<Found> find(std::string_view section, const archive::RelativePath& path) const;
+  std::vector<Run> find_runs(const Found& file, base::Extent range) const;
+  base::Buffer read(const Found& file, base::Extent range) const;
   void copy_run(const Run& run, const archive::RelativePath& path, ReadAhead& packs,
                 std::byte* destination) const;
 
   const Repository* repository_;
   Snapshot snapshot_;
+  // The sections whose pieces are in the order of their paths.
+  std::set<std::string, std::less<>> sorted_sections_;
   std::shared_ptr<FrameCache> cache_;
 };
 

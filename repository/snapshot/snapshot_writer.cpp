@@ -35,6 +35,18 @@ Backup begin_backup(const std::optional<Backup>& original) {
   return {.id = new_backup_id(now), .started = now, .host = base::host_name()};
 }
 
+// The part of a journal's state that the snapshots themselves cannot give back.
+JournalState essence_of(const JournalState& state) {
+  JournalState essence{.horizons = state.horizons,
+                       .adoptions = state.adoptions,
+                       .removed_branches = state.removed_branches};
+  for (const auto& backup : state.backups)
+    if (backup.is_pinned)
+      essence.backups.push_back(
+          {.id = backup.id, .is_pinned = true, .pin_origin = backup.pin_origin});
+  return essence;
+}
+
 // A piece of a batch that is waiting to be added to the index.
 struct Step {
   archive::Piece piece;
@@ -44,8 +56,8 @@ struct Step {
 
 }  // namespace
 
-// `accept` uses only the comparison, and the jobs' commits use only the writers. So `accept` can
-// run at the same time as a commit.
+// `accept` uses only the comparison, a job's `place` only the planner, and its `commit` only the
+// writers. So the three can run at the same time.
 class SnapshotWriter::Work {
  public:
   class StoreJob;
@@ -54,14 +66,16 @@ class SnapshotWriter::Work {
       : backup_(begin_backup(options.original)),
         id_(backup_.id),
         events_(context.events),
+        revision_(std::move(options.revision)),
         journal_(repository),
         uploads_(repository, options.reserve_bytes, context.events.progress()),
         checkpoints_(uploads_, journal_.backups().empty() ? 0 : journal_.backups().back().number,
                      options.original ? new_backup_id(base::now()) : id_),
         reusable_(repository, journal_, checkpoints_.load()),
         comparison_(reusable_),
-        snapshot_{.lineage = std::move(options.lineage)},
-        packs_(uploads_, snapshot_.packs, options.pack_bytes),
+        snapshot_{.lineage = std::move(options.lineage), .key_number = repository.key_number()},
+        planner_(repository, options.pack_bytes),
+        packs_(uploads_, snapshot_.packs),
         index_(uploads_, snapshot_, [this](base::Bytes content) { return share(content); }) {}
 
   const std::string& id() const { return id_; }
@@ -88,8 +102,6 @@ class SnapshotWriter::Work {
     end_section();
     index_.close();
     snapshot_.refresh_bytes = reusable_.refresh().next_allowance(snapshot_.packs);
-    uploads_.put(snapshot_name(id_), snapshot_.encode().bytes());
-    uploads_.wait();
 
     for (const auto& section : snapshot_.sections) {
       backup_.files += section.files;
@@ -98,7 +110,19 @@ class SnapshotWriter::Work {
     if (backup_.finished == base::Time()) backup_.finished = base::now();
     backup_.stored_bytes = uploads_.stored_bytes();
     backup_.details = std::move(details);
-    backup_ = journal_.publish(backup_, snapshot_.objects(id_));
+    backup_.key_number = snapshot_.key_number;
+    snapshot_.backup = base::to_record(backup_);
+    snapshot_.journal = base::to_record(essence_of(journal_.state()));
+    if (revision_) {
+      store_revision(uploads_, journal_, id_, std::move(snapshot_), *revision_);
+    } else {
+      auto object = begin_snapshot(uploads_.repository(), id_, snapshot_name(id_));
+      const auto start_bytes = object.size();
+      uploads_.put(std::move(object), snapshot_.encode().bytes());
+      uploads_.wait();
+      backup_.stored_bytes = uploads_.stored_bytes() + start_bytes;
+      backup_ = journal_.publish(backup_, snapshot_.objects(id_));
+    }
     checkpoints_.remove_all();
     report_damage();
     return backup_;
@@ -110,6 +134,7 @@ class SnapshotWriter::Work {
   void end_section() {
     require_complete_content(!content_ || content_->remaining_bytes() == 0);
     index_.end_section();
+    planner_.close();
     packs_.close();
   }
 
@@ -144,8 +169,7 @@ class SnapshotWriter::Work {
     use->second.live_bytes += run.range.length;
   }
 
-  void close_pack_if_full() {
-    if (!packs_.is_full()) return;
+  void close_full_pack() {
     packs_.close();
     if (!checkpoints_.is_due()) return;
     auto draft = index_.store_draft();
@@ -176,12 +200,14 @@ class SnapshotWriter::Work {
   Backup backup_;
   std::string id_;
   base::Events& events_;
+  std::optional<Revision> revision_;
   Journal journal_;
   Uploads uploads_;
   Checkpoints checkpoints_;
   ReusableObjects reusable_;
   Comparison comparison_;
   Snapshot snapshot_;
+  PackPlanner planner_;
   PackWriter packs_;
   IndexWriter index_;
   // The last entry in the index, and what its runs have yet to cover.
@@ -207,37 +233,49 @@ class SnapshotWriter::Work::StoreJob : public Job {
       runs.insert(runs.end(), parent.kept_after.begin(), parent.kept_after.end());
     }
     storage_ = {};
-    frames_ = std::move(deduplicator).frames();
+    unplaced_ = std::move(deduplicator).frames();
+  }
+
+  void place() override {
+    for (auto& frame : unplaced_) frames_.push_back(work_.planner_.place(std::move(frame)));
+    fills_pack_ = work_.planner_.close_if_full();
+  }
+
+  void seal() override {
+    for (auto& frame : frames_) frame.seal();
   }
 
   void commit() override {
-    std::vector<BlockPlace> places;
-    places.reserve(frames_.size());
-    for (const auto& frame : frames_) places.push_back(work_.packs_.add(frame));
+    for (const auto& frame : frames_) work_.packs_.add(frame);
     for (auto& step : steps_) {
       if (step.piece.first) work_.add_entry(std::move(step.piece.entry));
       for (auto& [run, frame] : step.runs) {
         if (frame && run.place) {
-          const auto& start = places[*frame];
+          const auto& start = frames_[*frame].place;
           run.place = {start.pack, start.frame, run.place->offset,
                        start.number + run.place->number};
         }
         work_.add_run(run);
       }
     }
-    work_.close_pack_if_full();
+    if (fills_pack_) work_.close_full_pack();
   }
 
  private:
   Work& work_;
   base::Buffer storage_;
   std::vector<Step> steps_;
-  std::vector<BlockFrame> frames_;
+  std::vector<BlockFrame> unplaced_;
+  std::vector<PlacedFrame> frames_;
+  bool fills_pack_ = false;
 };
 
 SnapshotWriter::SnapshotWriter(const Repository& repository, SnapshotOptions options,
-                               const engine::Context& context)
-    : work_(std::make_unique<Work>(repository, std::move(options), context)) {}
+                               const engine::Context& context) {
+  repository.require_current_key();
+  repository.exclude_format_1_readers();
+  work_ = std::make_unique<Work>(repository, std::move(options), context);
+}
 
 SnapshotWriter::~SnapshotWriter() = default;
 

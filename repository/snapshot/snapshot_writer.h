@@ -9,6 +9,8 @@
 #include "archive/tree/read_options.h"
 #include "archive/tree/transfer.h"
 #include "repository/journal.h"
+#include "repository/repair/revision.h"
+#include "repository/snapshot/pack_writer.h"
 
 namespace barge::repository {
 
@@ -18,10 +20,13 @@ struct SnapshotOptions {
   std::string lineage;
   // How much to leave free in the store. The default is 5% of its disk, and at most 1 GiB.
   std::optional<std::uint64_t> reserve_bytes;
-  std::uint64_t pack_bytes = 32 * base::mebibyte;
+  std::uint64_t pack_bytes = usual_pack_bytes;
   // Set this to copy a backup from another repository. The copy keeps the original's id, times,
   // host, origin and pin.
   std::optional<Backup> original;
+  // Set this too if the repository lists that backup, but has lost its index. `publish` then stores
+  // a revision of the backup's snapshot.
+  std::optional<Revision> revision;
 };
 
 // Stores batches as a new backup. A block is reused if the newest backup, or a later interrupted
@@ -62,6 +67,7 @@ class SnapshotWriter : public archive::BatchSink {
   archive::ChangeFinder change_finder(archive::ChangeFinder known_changes = {});
 
   std::unique_ptr<Job> accept(archive::Batch batch) override;
+  bool seals() const override { return true; }
 
   // On return the backup is durable and listed. Every reader of the journal loads `details`, so
   // keep them to a few kilobytes.

@@ -50,31 +50,33 @@ void Uploads::measure_room(std::uint64_t needed_bytes) {
   room_bytes_ = std::min(room_bytes_, room - slack_bytes);
 }
 
-ObjectId Uploads::new_id() {
-  ++next_id_.serial;
-  return next_id_;
-}
+ObjectId Uploads::new_id() { return next_id_ = next_id_.next(); }
 
-base::Extent Uploads::append(ObjectWriter& object, const Frame& frame, Secrecy secrecy,
-                             FramePlace place) {
-  const auto bytes = frame_header_bytes + largest_cipher_overhead_bytes + frame.payload.size();
+void Uploads::take_room(std::uint64_t bytes) {
   if (bytes > room_bytes_) measure_room(bytes);
   room_bytes_ -= bytes;
-  const auto extent = object.append(frame, secrecy, place);
-  stored_bytes_ += extent.length;
-  progress_.archive_bytes += extent.length;
-  return extent;
+  stored_bytes_ += bytes;
+  progress_.archive_bytes += bytes;
+}
+
+base::Extent Uploads::append(ObjectWriter& object, const SealedFrame& frame) {
+  take_room(frame.size());
+  return object.append(frame);
+}
+
+base::Extent Uploads::append(ObjectWriter& object, Frame frame, Secrecy secrecy, FramePlace place) {
+  return append(object, object.sealer().seal(std::move(frame), object.size(), secrecy, place));
 }
 
 void Uploads::commit(ObjectWriter object) {
+  take_room(object.parity_bytes());
   then([object = std::make_shared<ObjectWriter>(std::move(object))] {
     if (object->commit()) return;
     base::throw_failure("the random name of a new object is taken", "run the backup again");
   });
 }
 
-void Uploads::put(const transport::ObjectName& name, base::Bytes metadata) {
-  auto object = repository_.writer(name);
+void Uploads::put(ObjectWriter object, base::Bytes metadata) {
   do {
     const auto slice = metadata.first(std::min(metadata.size(), base::mebibyte));
     metadata = metadata.subspan(slice.size());

@@ -25,12 +25,14 @@ class Uploads {
   std::uint64_t stored_bytes() const { return stored_bytes_; }
   ObjectId new_id();
 
-  // Calls ObjectWriter::append. Throws if the frame would use space of the reserve.
-  base::Extent append(ObjectWriter& object, const Frame& frame, Secrecy secrecy,
+  // These call ObjectWriter::append. They throw if the frame would use space of the reserve.
+  base::Extent append(ObjectWriter& object, const SealedFrame& frame);
+  base::Extent append(ObjectWriter& object, Frame frame, Secrecy secrecy,
                       FramePlace place = FramePlace::inner);
   // These two return at once. An object becomes durable only after all earlier objects.
   void commit(ObjectWriter object);
-  void put(const transport::ObjectName& name, base::Bytes metadata);
+  // This appends `metadata` as the object's last frames first.
+  void put(ObjectWriter object, base::Bytes metadata);
   // Runs `step` once all objects committed so far are durable.
   void then(std::function<void()> step);
   // On return, all committed objects are durable.
@@ -38,6 +40,7 @@ class Uploads {
 
  private:
   void measure_room(std::uint64_t needed_bytes);
+  void take_room(std::uint64_t bytes);
 
   const Repository& repository_;
   std::optional<std::uint64_t> reserve_bytes_;

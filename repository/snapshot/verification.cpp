@@ -23,9 +23,11 @@ using transport::ObjectName;
 
 class Verifier {
  public:
-  Verifier(const Repository& repository, Depth depth, const engine::Context& context)
+  Verifier(const Repository& repository, Depth depth, const Sample& sample,
+           const engine::Context& context)
       : repository_(repository),
         depth_(depth),
+        sample_(sample),
         context_(context),
         limit_(context.most_bytes_per_second, Clock::now()),
         pieces_(repository, 8 * base::mebibyte) {}
@@ -50,7 +52,7 @@ class Verifier {
     }
     for (const auto& [id, use] : packs_) {
       auto& state = pack_states_[id];
-      if (depth_ == Depth::quick) continue;
+      if (!reads(pack_name(id).text())) continue;
       steps.emplace_back([this, id, use, &state] {
         state = check_pack(repository_, id, use,
                            [this](std::uint64_t bytes) { count_and_throttle(bytes); });
@@ -85,6 +87,10 @@ class Verifier {
     return is_backup_valid;
   }
 
+  bool reads(const std::string& object) const {
+    return depth_ == Depth::full && sample_.includes(object);
+  }
+
   // Maps each checked object to its problem, which is empty if the object is valid.
   const std::map<std::string, std::string>& problems() const { return problems_; }
 
@@ -106,9 +112,11 @@ class Verifier {
     const auto found = stored.find(id);
     if (found == stored.end()) {
       state.problem = fmt::format("the object {} is missing", base::quote(name.text()));
-    } else if (found->second != size) {
-      state.problem = fmt::format("the object {} has {} bytes, and should have {}",
-                                  base::quote(name.text()), found->second, size);
+    } else if (!is_whole_size(name, size, found->second) &&
+               !repository_.objects().is_readable(name)) {
+      state.problem = fmt::format(
+          "the object {} has {} bytes, and should have {}", base::quote(name.text()), found->second,
+          found->second > size || !repository_.has_parity() ? size : size_with_parity(name, size));
     }
     problems_[name.text()] = state.problem;
   }
@@ -147,10 +155,11 @@ class Verifier {
     const auto pack = pack_states_.find(place.pack);
     const auto stored = stored_packs_.find(place.pack);
     if (pack == pack_states_.end() || stored == stored_packs_.end() ||
-        place.frame.end() > stored->second || pack->second.has_wrong_blocks) {
+        (place.frame.end() > stored->second && !pack->second.problem.empty()) ||
+        pack->second.has_wrong_blocks) {
       return false;
     }
-    if (depth_ == Depth::quick) return true;
+    if (pack->second.frames.empty() && !reads(pack_name(place.pack).text())) return true;
     auto& frames = pack->second.frames;
     const auto offset = static_cast<std::uint32_t>(place.frame.offset);
     auto frame = std::ranges::lower_bound(frames, std::pair(offset, 0U));
@@ -167,6 +176,7 @@ class Verifier {
 
   const Repository& repository_;
   Depth depth_;
+  const Sample& sample_;
   const engine::Context& context_;
   std::mutex mutex_;
   base::RateLimit limit_;
@@ -181,12 +191,9 @@ class Verifier {
   std::map<FrameKey, std::optional<Coverage>> pieces_of_previous_;
 };
 
-// A damaged copy of a record cannot be repaired. While the other copy is intact, the damage is
-// reported only once.
 void add_journal_faults(const Journal& journal, Depth depth, const engine::Context& context,
                         Findings& findings) {
   for (const auto& fault : journal.check(context, depth == Depth::quick)) {
-    if (!fault.is_lost && journal.is_damaged(fault.object)) continue;
     auto& object = findings.objects.emplace_back(DamagedObject{
         fault.object,
         fmt::format("the object {} is damaged or missing, and {}", base::quote(fault.object),
@@ -201,11 +208,11 @@ void add_journal_faults(const Journal& journal, Depth depth, const engine::Conte
 
 Findings verify_backups(const Repository& repository, Journal& journal,
                         const std::vector<Backup>& backups, Depth depth,
-                        const engine::Context& context) {
+                        const engine::Context& context, const Sample& sample) {
   Findings findings;
   findings.verdict.covers_newest = !backups.empty() && !journal.backups().empty() &&
                                    backups.back().id == journal.backups().back().id;
-  Verifier verifier(repository, depth, context);
+  Verifier verifier(repository, depth, sample, context);
   for (const auto& backup : backups) verifier.collect_objects(backup.id);
   verifier.check_objects();
   std::map<std::string, std::vector<std::string>> users;
@@ -221,18 +228,18 @@ Findings verify_backups(const Repository& repository, Journal& journal,
     context.events.progress().files += backup.files;
     if (!restorable.contains(backup.id)) {
       verdict.damaged_backups.push_back(backup.id);
-    } else if (depth == Depth::full) {
+    } else if (depth == Depth::full && sample.is_everything()) {
       verdict.valid_backups.push_back(backup.id);
     }
   }
   for (const auto& [object, problem] : verifier.problems()) {
     if (!problem.empty() && !journal.is_gone(object)) {
       findings.objects.push_back({object, problem, users[object]});
-    } else if (problem.empty() && depth == Depth::full && journal.is_damaged(object)) {
+    } else if (problem.empty() && verifier.reads(object) && journal.is_damaged(object)) {
       verdict.valid_objects.push_back(object);
     }
   }
-  add_journal_faults(journal, depth, context, findings);
+  add_journal_faults(journal, sample.is_last() ? depth : Depth::quick, context, findings);
   for (const auto& object : findings.objects) verdict.damaged_objects.push_back(object.name);
   return findings;
 }

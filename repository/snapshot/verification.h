@@ -5,6 +5,7 @@
 
 #include "archive/tree/transfer.h"
 #include "repository/journal.h"
+#include "repository/sample.h"
 
 namespace barge::repository {
 
@@ -30,11 +31,14 @@ struct Findings {
   Verdict verdict;
 };
 
+// The packs outside `sample` get only the quick check. Healed damage is left in
+// ObjectReader::healed.
+//
 // Verifies the journal and `backups`, reading each object once however many backups use it. Damage
 // is returned, and any other failure is thrown. Backups and objects that expire meanwhile are left
 // out. To find them, this calls `journal.catch_up`, so `backups` must not refer into the journal.
 Findings verify_backups(const Repository& repository, Journal& journal,
                         const std::vector<Backup>& backups, Depth depth,
-                        const engine::Context& context);
+                        const engine::Context& context, const Sample& sample = {});
 
 }  // namespace barge::repository

@@ -27,7 +27,7 @@ using Tally = std::map<std::string, int>;
 
 repository::Repository make_repository(const std::optional<repository::Key>& key) {
   const auto store = std::make_shared<MemoryStore>();
-  repository::Repository::create(*store, "repo", key);
+  repository::Repository::create(store, "repo", key);
   return {store, "repo", key};
 }
 

@@ -72,3 +72,8 @@ def many_files(bench: Bench, count: int) -> Iterator[str]:
         with ProcessPoolExecutor(2) as pool:
             list(pool.map(write_files, [root, root], [range(count // 2), range(count // 2, count)]))
         yield "many/main"
+
+
+def bytes_below(directory: Path) -> int:
+    return sum(path.stat().st_size for path in directory.rglob("*")
+               if path.is_file() and not path.is_symlink())

@@ -9,7 +9,7 @@ from driving import shell
 from support.programs import BUILD, ROOT
 
 # Each includes only from those before it.
-FOLDERS = ["base", "engine", "transport", "archive", "repository", "postgres", "walstream",
+FOLDERS = ["base", "engine", "transport", "archive", "postgres", "repository", "walstream",
            "backup", "cli"]
 HEAVY_HEADERS = ("tbb/", "boost/asio", "CLI/", "nlohmann/json.hpp")
 

@@ -55,7 +55,7 @@ class SealedBackup {
  private:
   static repository::Repository create() {
     const auto store = std::make_shared<MemoryStore>();
-    repository::Repository::create(*store, "repo");
+    repository::Repository::create(store, "repo");
     return {store, "repo"};
   }
 
@@ -67,7 +67,7 @@ class SealedBackup {
       repository::Frame frame{repository::Codec::none, static_cast<std::uint32_t>(part.size())};
       frame.payload.append(part);
       places.push_back(writer.append(
-          frame, repository::Secrecy::metadata,
+          std::move(frame), repository::Secrecy::metadata,
           &part == &parts.back() ? repository::FramePlace::last : repository::FramePlace::inner));
     }
     (void)writer.commit();
@@ -102,8 +102,12 @@ void index(std::string_view input) {
 // The parts are the blocks, and what is XORed into their table or added to it.
 void pack(std::string_view input) {
   accepts([&] {
-    repository::FrameReader frames(ObjectName("pack"), 0, base::as_bytes(input));
-    while (frames.has_whole_frame()) tally("frame", !frames.next().content().empty());
+    const ObjectName name("pack");
+    for (std::size_t offset = 0; offset < input.size();) {
+      const repository::CheckedFrame frame(name, offset, base::as_bytes(input.substr(offset)));
+      tally("frame", !frame.content(nullptr).empty());
+      offset += frame.bytes().size();
+    }
   });
   const auto parts = parts_of(input, 2);
   SealedBackup backup;

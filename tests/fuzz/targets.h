@@ -21,6 +21,8 @@ void protocol(std::string_view input);
 void index(std::string_view input);
 void pack(std::string_view input);
 void records(std::string_view input);
+void encode_pages(std::string_view input);
+void decode_pages(std::string_view input);
 void wal(std::string_view input);
 void history(std::string_view input);
 void control(std::string_view input);
@@ -33,12 +35,14 @@ struct Target {
   void (*run)(std::string_view);
 };
 
-inline constexpr std::array<Target, 11> targets{{{"archive", archive},
+inline constexpr std::array<Target, 13> targets{{{"archive", archive},
                                                  {"fa1", fa1},
                                                  {"protocol", protocol},
                                                  {"index", index},
                                                  {"pack", pack},
                                                  {"records", records},
+                                                 {"encode-pages", encode_pages},
+                                                 {"decode-pages", decode_pages},
                                                  {"wal", wal},
                                                  {"history", history},
                                                  {"control", control},

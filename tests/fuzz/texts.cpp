@@ -6,7 +6,7 @@
 #include "cli/units.h"
 #include "postgres/client/standby_names.h"
 #include "postgres/files/settings_file.h"
-#include "repository/key.h"
+#include "repository/keys/key.h"
 #include "tests/fuzz/targets.h"
 #include "transport/location.h"
 #include "transport/ssh/known_hosts.h"

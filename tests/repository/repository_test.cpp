@@ -23,18 +23,18 @@ class NewRepository : public ::testing::Test {
   base::Cancellation cancellation;
   std::shared_ptr<transport::Store> store =
       std::make_shared<transport::LocalStore>(scratch / "a/repo", cancellation);
-  bool created = Repository::create(*store, "repo");
+  bool created = Repository::create(store, "repo", {}, false);
 };
 
 TEST_F(NewRepository, KeepsItsIdentityWhenMadeAgain) {
   const auto id = open().id();
   EXPECT_TRUE(created);
-  EXPECT_FALSE(Repository::create(*store, "repo"));
+  EXPECT_FALSE(Repository::create(store, "repo"));
   EXPECT_EQ(open().id(), id);
 }
 
 TEST_F(NewRepository, IsNotMadeAmongOtherFiles) {
-  transport::LocalStore above(scratch.path(), cancellation);
+  const auto above = std::make_shared<transport::LocalStore>(scratch.path(), cancellation);
   EXPECT_THAT(error_of([&] { Repository::create(above, "x"); }).what(), HasSubstr("not empty"));
 }
 
@@ -60,7 +60,9 @@ TEST_F(NewRepository, NoticesAnyCutFlipOrRenaming) {
               ErrorKind::damaged);
   };
   expect_damage("y", stored);
-  expect_damage("x", stored + '\0');
+  write_file(scratch / "a/repo/x", stored + '\0');
+  EXPECT_EQ(repository.get(ObjectName("x"), content.size())->size(), content.size());
+  EXPECT_THAT(repository.objects().healed(), ::testing::ElementsAre("x"));
   for (std::size_t i = 0; i < stored.size(); ++i) {
     auto flipped = stored;
     flipped[i] ^= 1;
@@ -69,10 +71,14 @@ TEST_F(NewRepository, NoticesAnyCutFlipOrRenaming) {
   }
 }
 
-TEST_F(NewRepository, NoticesADamagedIdentity) {
+TEST_F(NewRepository, OpensWithEitherCopyOfItsIdentity) {
+  const auto seed = open().hash_seed();
   auto identity = read_file(scratch / "a/repo/barge-repository");
   identity[identity.find("seed=") + 5] ^= 1;
   write_file(scratch / "a/repo/barge-repository", identity);
+  EXPECT_EQ(open().hash_seed(), seed);
+  EXPECT_THAT(open().objects().healed(), ::testing::ElementsAre("barge-repository"));
+  write_file(scratch / "a/repo/barge-repository.2", identity);
   EXPECT_EQ(error_of([&] { open(); }).kind(), ErrorKind::damaged);
 }
 

@@ -16,6 +16,10 @@ class MemoryStore : public transport::Store {
   std::unique_ptr<transport::Upload> put(const ObjectName& name) override {
     return std::make_unique<MemoryUpload>(*this, name.text());
   }
+  std::unique_ptr<transport::Upload> replace(const ObjectName& name) override {
+    remove(name);
+    return put(name);
+  }
   std::optional<base::Buffer> get(const ObjectName& name, base::Extent range) override {
     transport::check_get_range(range);
     const std::lock_guard lock(mutex_);

@@ -21,16 +21,25 @@ class WatchedStore : public transport::LocalStore {
   using ObjectName = transport::ObjectName;
 
   std::unique_ptr<transport::Upload> put(const ObjectName& name) override {
-    return std::make_unique<WatchedUpload>(*this, name);
+    return std::make_unique<WatchedUpload>(*this, name, transport::IfTaken::keep);
+  }
+  std::unique_ptr<transport::Upload> replace(const ObjectName& name) override {
+    return std::make_unique<WatchedUpload>(*this, name, transport::IfTaken::replace);
   }
   std::optional<base::Buffer> get(const ObjectName& name, base::Extent range) override {
+    check_readable(name, range);
     auto bytes = LocalStore::get(name, range);
     ++gets;
     fetched_bytes += bytes ? bytes->size() : 0;
     return bytes;
   }
+  std::optional<base::Buffer> get_once(const ObjectName& name, base::Extent range) override {
+    check_readable(name, range);
+    return LocalStore::get_once(name, range);
+  }
 
   void remove(const ObjectName& name) override {
+    if (appends_only) base::throw_failure("this store only appends");
     if (before_remove) before_remove(name.text());
     LocalStore::remove(name);
   }
@@ -41,35 +50,53 @@ class WatchedStore : public transport::LocalStore {
   std::function<void(const std::string& name)> before_commit;
   std::function<void(const std::string& name)> before_remove;
   bool has_lock = true;
+  bool appends_only = false;
+  // A read of this range of this object fails as on a bad sector.
+  std::pair<std::string, base::Extent> unreadable;
   std::atomic<std::uint64_t> gets = 0;
   std::atomic<std::uint64_t> fetched_bytes = 0;
 
  private:
+  void check_readable(const ObjectName& name, base::Extent range) const {
+    const auto& [bad_name, bad] = unreadable;
+    if (name.text() == bad_name && range.length > 0 && range.offset < bad.end() &&
+        bad.offset < range.end())
+      base::throw_damaged("cannot read: Input/output error");
+  }
+
   class WatchedUpload : public transport::Upload {
    public:
-    WatchedUpload(WatchedStore& store, const ObjectName& name)
-        : store_(store), name_(name.text()), upload_(store.LocalStore::put(name)) {}
+    WatchedUpload(WatchedStore& store, const ObjectName& name, transport::IfTaken if_taken)
+        : store_(store),
+          name_(name.text()),
+          replaces_(if_taken == transport::IfTaken::replace),
+          upload_(replaces_ ? store.LocalStore::replace(name) : store.LocalStore::put(name)) {}
 
     void write(base::Bytes bytes) override { upload_->write(bytes); }
     bool commit() override {
       if (store_.before_commit) store_.before_commit(name_);
+      if (replaces_ && store_.appends_only) base::throw_failure("this store only appends");
+      // A new file has other sectors.
+      if (replaces_ && store_.unreadable.first == name_) store_.unreadable = {};
       return upload_->commit();
     }
 
    private:
     WatchedStore& store_;
     std::string name_;
+    bool replaces_;
     std::unique_ptr<transport::Upload> upload_;
   };
 };
 
+// It has no parity unless that is asked for, so that one flipped bit is lasting damage.
 struct TestRepository {
   explicit TestRepository(const std::optional<repository::Key>& with_key = {},
-                          const char* parent = "/var/tmp")
-      : key(with_key), scratch(parent) {}
+                          const char* parent = "/var/tmp", bool with_parity = false)
+      : key(with_key), has_parity(with_parity), scratch(parent) {}
 
   repository::Repository create() {
-    repository::Repository::create(*store, "repo", key);
+    repository::Repository::create(store, "repo", key, has_parity);
     return {store, "repo", key};
   }
 
@@ -136,6 +163,7 @@ struct TestRepository {
   }
 
   std::optional<repository::Key> key;
+  bool has_parity;
   Scratch scratch;
   base::Cancellation cancellation;
   std::shared_ptr<WatchedStore> store =

@@ -123,6 +123,18 @@ TEST_P(StoreThatIs, LetsExactlyOneOfManyWritersWin) {
   EXPECT_THAT(winners, ElementsAre(get(*store, "journal/1").value()));
 }
 
+TEST_P(StoreThatIs, ReplacesAnObjectOnlyWhenTheReplacementIsWhole) {
+  ASSERT_TRUE(put(*store, "a/object", "old"));
+  for (const auto& content : {std::string("new"), noise(9 * base::mebibyte)}) {
+    const auto before = get(*store, "a/object");
+    const auto upload = store->replace(ObjectName("a/object"));
+    upload->write(base::as_bytes(content));
+    EXPECT_EQ(get(*store, "a/object"), before);
+    EXPECT_TRUE(upload->commit());
+    EXPECT_TRUE(get(*store, "a/object") == content);
+  }
+}
+
 TEST_P(StoreThatIs, KeepsALargeObjectThatWasThereFirst) {
   const auto first = noise(9 * base::mebibyte);
   ASSERT_TRUE(put(*store, "big", first));

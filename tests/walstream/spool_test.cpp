@@ -43,7 +43,7 @@ class Receiving : public ::testing::TestWithParam<unsigned> {
       wal_.add_change(std::string(below(kind == 1 ? 1'500'000 : 8000), 'x'));
       wal_.add_commit(1, wal_.bytes.size());
     }
-    repository::Repository::create(*store_, "");
+    repository::Repository::create(store_, "");
     claim_.emplace(SpoolPlace{scratch_ / "repo/spool", true}, "test");
     claim_->dedicate(repository(), generation);
   }

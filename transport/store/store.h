@@ -70,6 +70,13 @@ class Store {
   virtual void create() = 0;
 
   virtual std::unique_ptr<Upload> put(const ObjectName& name) = 0;
+
+  // Like `put`, but the commit takes the place of any object of that name in one step. Only a
+  // repair uses this.
+  virtual std::unique_ptr<Upload> replace(const ObjectName& name) = 0;
+
+  // An object store keeps redundant copies of its objects. A plain disk does not.
+  virtual bool is_redundant() const { return false; }
   // Returns the part of `range` that lies within the object. `range` must not be longer than
   // `largest_get_bytes`. Returns nullopt only if the store exists and the object does not.
   virtual std::optional<base::Buffer> get(const ObjectName& name, base::Extent range) = 0;
@@ -97,6 +104,9 @@ class Store {
   // Returns nullopt if the store has no size limit or does not know its capacity.
   virtual std::optional<Space> space() { return std::nullopt; }
 };
+
+// What a commit does if its name is taken.
+enum class IfTaken : bool { keep, replace };
 
 // Throws if `range` is too large. Every implementation of `Store::get` calls this.
 void check_get_range(base::Extent range);

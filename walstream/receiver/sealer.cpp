@@ -7,6 +7,7 @@
 #include "base/backoff.h"
 #include "base/error.h"
 #include "repository/full_disk.h"
+#include "repository/journal.h"
 
 namespace barge::walstream {
 namespace {
@@ -140,6 +141,9 @@ Sealer::Outcome Sealer::attempt(const Task& task) {
     } else {
       uploader_.inspect(*archive_);
     }
+    if (const auto healed = record_healed_objects(archive_->repository());
+        healed && *healed != last_healed_)
+      events_.warn(last_healed_ = *healed, "");
     return {};
   } catch (const Misdirected& error) {
     return {error, std::current_exception(), true};

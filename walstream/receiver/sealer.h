@@ -58,6 +58,7 @@ class Sealer {
   std::optional<WalArchive> archive_;
   // The repository's location, for hints. It is set once the repository has been opened.
   std::string location_;
+  std::string last_healed_;
   bool has_met_full_disk_ = false;
 
   std::mutex mutex_;

@@ -17,7 +17,7 @@ std::optional<SpoolIdentity> SpoolIdentity::read(transport::Store& store,
       store.get(transport::ObjectName(prefix + name.text()), {0, 64 * base::kibibyte});
   if (!stored) return std::nullopt;
   const auto fields = base::Record::decode(
-      repository::FrameReader(name, 0, stored->bytes()).next().content().bytes());
+      repository::CheckedFrame(name, 0, stored->bytes()).content(nullptr).bytes());
   if (fields.number("format") == 0 || fields.number("format") > newest_format) {
     base::throw_usage("the spool has a format that this barge does not know", "upgrade barge");
   }
@@ -44,7 +44,8 @@ void SpoolIdentity::write(transport::Store& spool) const {
                           .add("spool_id", spool_id)
                           .add("repository_id", repository_id)
                           .add("generation", generation.id);
-  repository::ObjectWriter object(spool, transport::ObjectName(spool_identity_name));
+  const transport::ObjectName name(spool_identity_name);
+  repository::ObjectWriter object(spool.put(name), std::make_shared<repository::FrameSealer>(name));
   object.append(repository::Frame::of(fields.encode().bytes()), repository::Secrecy::metadata,
                 repository::FramePlace::last);
   if (!object.commit()) base::throw_failure("the spool has an identity already");

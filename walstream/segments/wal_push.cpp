@@ -59,6 +59,12 @@ WalWriter describe_writer(const std::string& path, const repository::Subject& su
   return writer;
 }
 
+// A journal that was lost and rebuilt can have fewer records than before.
+bool ends_at(const repository::Repository& repository, std::uint64_t number) {
+  return repository::JournalEnd::find(repository, std::max<std::uint64_t>(number, 1) - 1).number ==
+         number;
+}
+
 // Admits the writer in a few requests in the usual case: the segment continues the last segment
 // that this server pushed, and the journal has not changed since.
 std::optional<Admission> admit_by_end_record(const repository::Repository& repository,
@@ -70,7 +76,7 @@ std::optional<Admission> admit_by_end_record(const repository::Repository& repos
   const auto& last = records.front();
   if (last.generation.subject != writer.subject || last.source != writer.source ||
       last.backups_end > id.start || !last.tail || !last.tail->is_continued_by(id.start, bytes) ||
-      repository::JournalEnd::find(repository, last.journal_number).number != last.journal_number ||
+      !ends_at(repository, last.journal_number) ||
       !WalArchive(repository, last.generation).copies(id).empty()) {
     return std::nullopt;
   }

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include <ranges>
 #include "repository/snapshot/pack_table.h"
 #include "tests/support/repositories.h"
 
@@ -124,7 +125,9 @@ TEST_F(BackupFaults, ABackupMendsWhatItMeetsWithoutAVerifyAndMarksIt) {
 
 TEST_F(BackupFaults, DamageToBlocksThatABackupDoesNotUseLeavesItSound) {
   const auto first = back_up(members);
-  const auto pack = pack_name(snapshot_of(first).packs.begin()->first).text();
+  const auto packs = snapshot_of(first).packs;
+  const auto pack =
+      pack_name(std::ranges::min(packs | std::views::keys, {}, &ObjectId::serial)).text();
   members[600].content.replace(0, mebibyte, noise(mebibyte, 3));
   const auto second = back_up(members);
   flip(pack, 100);

@@ -117,6 +117,8 @@ TEST_F(Backups, AreNotPublishedWithAFileThatEndsEarly) {
                           batch.storage.append(base::as_bytes("123"))});
   const auto step = writer.accept(std::move(batch));
   step->process();
+  step->place();
+  step->seal();
   step->commit();
   EXPECT_THAT(error_of([&] { writer.publish({}); }).what(), HasSubstr("'f'"));
   EXPECT_TRUE(Journal(repository).backups().empty());

@@ -28,16 +28,21 @@ constexpr const char* new_lock_name = ".lock-new";
 class LocalUpload : public Upload {
  public:
   LocalUpload(base::Descriptor directory, const fs::path& path,
-              const base::Cancellation& cancellation)
-      : output_(std::move(directory), path.filename(), path, cancellation) {
+              const base::Cancellation& cancellation, IfTaken if_taken = IfTaken::keep)
+      : output_(std::move(directory), path.filename(), path, cancellation), if_taken_(if_taken) {
     output_.give_to_owner_of_directory();
   }
 
   void write(base::Bytes bytes) override { output_.write(bytes); }
-  bool commit() override { return output_.commit_if_absent(); }
+  bool commit() override {
+    if (if_taken_ == IfTaken::keep) return output_.commit_if_absent();
+    output_.commit();
+    return true;
+  }
 
  private:
   base::FileOutput output_;
+  IfTaken if_taken_;
 };
 
 // On a file system without unnamed files, such as NFS, a killed run leaves temporary files behind.
@@ -209,9 +214,18 @@ void LocalStore::create() {
 }
 
 std::unique_ptr<Upload> LocalStore::put(const ObjectName& name) {
+  return begin_upload(name, IfTaken::keep);
+}
+
+std::unique_ptr<Upload> LocalStore::replace(const ObjectName& name) {
+  return begin_upload(name, IfTaken::replace);
+}
+
+std::unique_ptr<Upload> LocalStore::begin_upload(const ObjectName& name, IfTaken if_taken) const {
   const auto path = path_of(name.text());
   return std::make_unique<LocalUpload>(
-      sandbox_.open_directory(path.parent_path(), Missing::create_for_owner), path, cancellation_);
+      sandbox_.open_directory(path.parent_path(), Missing::create_for_owner), path, cancellation_,
+      if_taken);
 }
 
 std::optional<base::Buffer> LocalStore::get(const ObjectName& name, base::Extent range) {

@@ -16,6 +16,7 @@ class LocalStore : public Store {
 
   void create() override;
   std::unique_ptr<Upload> put(const ObjectName& name) override;
+  std::unique_ptr<Upload> replace(const ObjectName& name) override;
   std::optional<base::Buffer> get(const ObjectName& name, base::Extent range) override;
   // Leaves the page cache as it was. Filling the cache would take longer than the read itself, and
   // would evict the pages of a database server on this host.
@@ -30,6 +31,7 @@ class LocalStore : public Store {
  private:
   enum class Cache : std::uint8_t { fill, leave };
 
+  std::unique_ptr<Upload> begin_upload(const ObjectName& name, IfTaken if_taken) const;
   std::optional<base::Buffer> read(const ObjectName& name, base::Extent range, Cache cache) const;
   // Throws if the store's directory does not exist.
   std::filesystem::path path_of(const std::string& name) const;

@@ -47,8 +47,9 @@ Message serve_create(Store& store, Request& /*request*/) {
   return {};
 }
 
-Message serve_put(Store& store, Request& request) {
-  const auto upload = store.put(ObjectName(request.arguments.text("name")));
+template <auto Begin>
+Message serve_upload(Store& store, Request& request) {
+  const auto upload = (store.*Begin)(ObjectName(request.arguments.text("name")));
   base::BufferedInput input(request.call, 256 * base::kibibyte);
   for (auto bytes = input.peek(1); !bytes.empty(); bytes = input.peek(1)) {
     upload->write(bytes);
@@ -135,6 +136,10 @@ std::unique_ptr<Upload> RemoteStore::put(const ObjectName& name) {
   return std::make_unique<RemoteUpload>(call("store.put", Message().add("name", name.text())));
 }
 
+std::unique_ptr<Upload> RemoteStore::replace(const ObjectName& name) {
+  return std::make_unique<RemoteUpload>(call("store.replace", Message().add("name", name.text())));
+}
+
 std::optional<base::Buffer> RemoteStore::get(const ObjectName& name, base::Extent range) {
   check_get_range(range);
   const auto answer = call("store.get", Message()
@@ -204,8 +209,9 @@ void serve_stores(Handlers& handlers, const StoreFinder& find, Access access) {
   serve("store.list", Access::read_only, "list", serve_list);
   serve("store.space", Access::read_only, "examine", serve_space);
   serve("store.create", Access::append_only, "create", serve_create);
-  serve("store.put", Access::append_only, "add to", serve_put);
+  serve("store.put", Access::append_only, "add to", serve_upload<&Store::put>);
   serve("store.lock", Access::append_only, "lock", serve_lock);
+  serve("store.replace", Access::full, "replace an object in", serve_upload<&Store::replace>);
   serve("store.remove", Access::full, "remove from", serve_remove);
 }
 

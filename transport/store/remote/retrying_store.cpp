@@ -9,7 +9,8 @@ namespace barge::transport {
 
 class RetryingStore::RetryingUpload : public Upload {
  public:
-  RetryingUpload(RetryingStore& store, ObjectName name) : store_(store), name_(std::move(name)) {}
+  RetryingUpload(RetryingStore& store, ObjectName name, IfTaken if_taken)
+      : store_(store), name_(std::move(name)), if_taken_(if_taken) {}
 
   void write(base::Bytes bytes) override {
     attempt([&] { upload_->write(bytes); });
@@ -34,7 +35,8 @@ class RetryingStore::RetryingUpload : public Upload {
     store_.retry([&] {
       if (!std::exchange(is_intact_, false)) {
         upload_.reset();
-        upload_ = store_.store_->put(name_);
+        upload_ =
+            if_taken_ == IfTaken::keep ? store_.store_->put(name_) : store_.store_->replace(name_);
         base::SpillFile::Reader written(copy_, {0, copy_.size()});
         while (const auto bytes = written.next()) upload_->write(*bytes);
       }
@@ -59,6 +61,7 @@ class RetryingStore::RetryingUpload : public Upload {
 
   RetryingStore& store_;
   ObjectName name_;
+  IfTaken if_taken_;
   base::SpillFile copy_;
   std::unique_ptr<Upload> upload_;
   bool is_intact_ = false;
@@ -73,7 +76,11 @@ void RetryingStore::create() {
 }
 
 std::unique_ptr<Upload> RetryingStore::put(const ObjectName& name) {
-  return std::make_unique<RetryingUpload>(*this, name);
+  return std::make_unique<RetryingUpload>(*this, name, IfTaken::keep);
+}
+
+std::unique_ptr<Upload> RetryingStore::replace(const ObjectName& name) {
+  return std::make_unique<RetryingUpload>(*this, name, IfTaken::replace);
 }
 
 std::optional<base::Buffer> RetryingStore::get(const ObjectName& name, base::Extent range) {

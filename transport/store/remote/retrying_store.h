@@ -21,6 +21,7 @@ class RetryingStore : public Store {
 
   void create() override;
   std::unique_ptr<Upload> put(const ObjectName& name) override;
+  std::unique_ptr<Upload> replace(const ObjectName& name) override;
   std::optional<base::Buffer> get(const ObjectName& name, base::Extent range) override;
   std::optional<base::Time> time_of_receipt(const ObjectName& name) override;
   void list_after(const std::string& prefix, const std::string& after,

@@ -33,8 +33,14 @@ class S3Store : public Store {
   }
 
   std::unique_ptr<Upload> put(const ObjectName& name) override {
-    return std::make_unique<S3Upload>(bucket_, part_senders_, name.text());
+    return std::make_unique<S3Upload>(bucket_, part_senders_, name.text(), IfTaken::keep);
   }
+
+  std::unique_ptr<Upload> replace(const ObjectName& name) override {
+    return std::make_unique<S3Upload>(bucket_, part_senders_, name.text(), IfTaken::replace);
+  }
+
+  bool is_redundant() const override { return true; }
 
   std::optional<base::Buffer> get(const ObjectName& name, base::Extent range) override {
     check_get_range(range);

@@ -23,8 +23,10 @@ void abort_upload(Bucket& bucket, const std::string& name, const std::string& id
 
 }  // namespace
 
-S3Upload::S3Upload(Bucket& bucket, engine::IoPool& senders, std::string name)
-    : bucket_(bucket), senders_(senders), name_(std::move(name)), token_(base::random_hex()) {}
+S3Upload::S3Upload(Bucket& bucket, engine::IoPool& senders, std::string name, IfTaken if_taken)
+    : bucket_(bucket), senders_(senders), name_(std::move(name)), token_(base::random_hex()) {
+  if (if_taken == IfTaken::keep) condition_["if-none-match"] = "*";
+}
 
 S3Upload::~S3Upload() {
   for (const auto& part : parts_) part.wait();
@@ -93,7 +95,7 @@ S3Response S3Upload::complete() {
       bucket_.send({"POST",
                     name_,
                     {{"uploadId", upload_id_.get()}},
-                    {{"if-none-match", "*"}},
+                    condition_,
                     base::as_bytes(list),
                     {"PreconditionFailed", "NoSuchUpload", "ConditionalRequestConflict"}});
   is_completed_ = response.error.empty();
@@ -106,7 +108,7 @@ S3Response S3Upload::complete() {
 // this same upload succeeded.
 bool S3Upload::commit() {
   auto headers = object_headers(part_.size());
-  headers["if-none-match"] = "*";
+  headers.insert(condition_.begin(), condition_.end());
   const auto response =
       parts_.empty()
           ? bucket_.send({"PUT", name_, {}, headers, part_.bytes(), {"PreconditionFailed"}})

@@ -11,7 +11,7 @@ namespace barge::transport {
 class S3Upload : public Upload {
  public:
   // The uploads of one store share `senders`, which bounds the parts in flight and their memory.
-  S3Upload(Bucket& bucket, engine::IoPool& senders, std::string name);
+  S3Upload(Bucket& bucket, engine::IoPool& senders, std::string name, IfTaken if_taken);
   S3Upload(const S3Upload&) = delete;
   ~S3Upload() override;
 
@@ -28,6 +28,8 @@ class S3Upload : public Upload {
   Bucket& bucket_;
   engine::IoPool& senders_;
   std::string name_;
+  // The headers that make the commit fail if the name is taken.
+  Headers condition_;
   // This random token is stored in the object's metadata. If a response is lost, the token shows
   // whether this upload wrote the object.
   std::string token_;

@@ -5,7 +5,7 @@
 #include <map>
 #include <mutex>
 
-#include "repository/key.h"
+#include "repository/keys/key.h"
 
 namespace barge::repository {
 
@@ -16,6 +16,8 @@ enum class Secrecy : std::uint8_t {
   metadata = 0,
   // The bytes of files and of WAL.
   content = 1,
+  // What a reader needs before it can use a key. Such a frame is never encrypted.
+  none = 2,
 };
 
 inline constexpr std::size_t largest_cipher_overhead_bytes = 72;
@@ -34,9 +36,10 @@ class Cipher {
   const Key& key() const { return key_; }
   static std::size_t overhead_bytes(Secrecy secrecy);
 
-  // The result can be decrypted only with the same `binding`. For content, this creates
-  // `object_key` if the object has no key yet.
-  base::Buffer encrypt(base::Bytes plain, Secrecy secrecy, std::optional<ObjectKey>& object_key,
+  ObjectKey new_object_key() const;
+
+  // The result can be decrypted only with the same `binding`. Only content uses `object_key`.
+  base::Buffer encrypt(base::Bytes plain, Secrecy secrecy, const ObjectKey& object_key,
                        base::Bytes binding) const;
   // Returns nothing unless `stored` was produced by `encrypt`. Throws `usage` for content that the
   // key cannot read.

@@ -1,4 +1,4 @@
-#include "repository/cipher.h"
+#include "repository/keys/cipher.h"
 
 #include <sodium.h>
 
@@ -54,20 +54,23 @@ std::optional<KeyBytes> Cipher::unseal(const KeyBytes& sealed) const {
   return secret;
 }
 
-base::Buffer Cipher::encrypt(base::Bytes plain, Secrecy secrecy,
-                             std::optional<ObjectKey>& object_key, base::Bytes binding) const {
+Cipher::ObjectKey Cipher::new_object_key() const {
+  ObjectKey object_key;
+  KeyBytes ephemeral{};
+  ::crypto_box_keypair(object_key.sealed.data(), ephemeral.data());
+  object_key.secret =
+      derive_shared_secret(ephemeral, key_.public_half(), object_key.sealed).value();
+  ::sodium_memzero(ephemeral.data(), ephemeral.size());
+  return object_key;
+}
+
+base::Buffer Cipher::encrypt(base::Bytes plain, Secrecy secrecy, const ObjectKey& object_key,
+                             base::Bytes binding) const {
   base::Buffer stored(plain.size() + overhead_bytes(secrecy));
   const auto* secret = &metadata_key_;
   if (secrecy == Secrecy::content) {
-    if (!object_key) {
-      KeyBytes ephemeral{};
-      ::crypto_box_keypair(object_key.emplace().sealed.data(), ephemeral.data());
-      object_key->secret =
-          derive_shared_secret(ephemeral, key_.public_half(), object_key->sealed).value();
-      ::sodium_memzero(ephemeral.data(), ephemeral.size());
-    }
-    stored.append(std::as_bytes(std::span(object_key->sealed)));
-    secret = &object_key->secret;
+    stored.append(std::as_bytes(std::span(object_key.sealed)));
+    secret = &object_key.secret;
   }
   auto* const nonce = start_of(stored.extend(nonce_bytes + plain.size() + tag_bytes));
   ::randombytes_buf(nonce, nonce_bytes);

@@ -1,4 +1,4 @@
-#include "repository/key.h"
+#include "repository/keys/key.h"
 
 #include <fmt/format.h>
 #include <sodium.h>
@@ -108,7 +108,7 @@ Key Key::write_only() const {
 void Key::require_content() const {
   if (secret_) return;
   base::throw_usage("a write-only key cannot read the content of backups and WAL",
-                    "give the full key with --key-file");
+                    "give the full key with --key-file or --key-command");
 }
 
 const KeyBytes& Key::secret_half() const {

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "backup/restore/restore_destination.h"
+
+namespace barge::backup {
+
+// Call this once a salvage has written the backup's files, and has lost something. It warns of each
+// loss, keeps the server from taking a damaged file for a sound one, and marks the copy as
+// salvaged.
+void finish_salvage(const RestoreDestination& destination, const ClusterRecord& record,
+                    const RestoreResult& result, base::Events& events);
+
+}  // namespace barge::backup
