@@ -32,6 +32,7 @@ those blocks, so a misleading timestamp cannot hide a change.
 Some unchanged blocks are stored again:
 
 - blocks in an object that is missing, or that *barge-verify*(1) has found damaged
+- all blocks, in the first backup after *barge key rotate*
 - some blocks from partly unused packs, about as many bytes as the previous backup changed or
   deleted
 

@@ -64,8 +64,10 @@ suits cron.
 :  CRITICAL
 |  The WAL has a gap. A gap that a receiver has recorded counts until the next backup.
 :  CRITICAL
-|  Damage is recorded. It counts until the affected backups expire, or a good copy is put back and verified.
+|  Damage is recorded. It counts until the affected backups expire or are repaired, or a good copy is put back and verified.
 :  CRITICAL
+|  An object is damaged, but nothing is lost yet. It counts until *barge repair* has run.
+:  WARNING
 |  The last drill failed. It counts until a drill passes.
 :  CRITICAL
 

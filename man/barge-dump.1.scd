@@ -52,6 +52,11 @@ whole database. Transactions that were prepared but not committed at the target 
 *--backup* _ID_, *--time* _TIME_, *--lsn* _LSN_, *--xid* _XID_, *--name* _NAME_, *--latest*, *--exclusive*, *--timeline* _N_
 	The recovery target, as in *barge-restore*(1). The default is the newest commit.
 
+*--salvage*
+	Dump every row that is intact in a damaged backup. barge names each lost block and each table that
+	lacks rows, and exits 4. The dump leaves out the rows of lost blocks, and the rows whose TOAST data is
+	lost. See SALVAGE in *barge-restore*(1).
+
 *--scratch* _DIR_
 	Restore below _DIR_. The default is *$TMPDIR* or _/var/tmp_.
 

@@ -92,6 +92,11 @@ _.barge-partial-\*_ files, and extract again with *--overwrite*.
 	The backup to extract. _ID_ is an id or a unique prefix of an id. The default is *latest*, the
 	newest backup of the current branch.
 
+*--salvage*
+	Go on after damage to a backup or to an archive in barge's own format. barge writes everything that
+	is intact, names each lost file and block, and exits 4. A lost block is filled with the line "barge
+	could not save this block". With *--json*, _losses_ is as in *barge-repair*(1).
+
 *--overwrite*
 	Replace existing files, by unlinking them first. A directory that is not empty is never
 	replaced. If the run fails, a small file may have been removed and not yet replaced. Without

@@ -38,14 +38,20 @@ One run with *sudo* therefore does not break the next run from cron.
 *--encrypt*
 	Encrypt the repository with the key in *--key-file*. If that file is missing, barge writes a new
 	key to it. An existing file is never overwritten. If you lose the key, you lose the backups.
-	When barge runs as root, a new key file gets the owner of its directory.
+	When barge runs as root, a new key file gets the owner of its directory. With *--key-command*,
+	the command must print an existing full key.
+
+*--parity* *on*|*off*
+	Whether objects get about 2% of parity, with which readers heal bad sectors. The default is on for
+	a local or remote directory, and off for S3, which keeps redundant copies itself. An object with
+	parity takes at least two blocks of a disk.
 
 See *barge*(1) for the options that every command takes.
 
 # JSON
 
 _repository\_id_ is the repository's identity. _created_ is false if the repository already existed.
-_encrypted_ is true if the repository is encrypted.
+_encrypted_ is true if the repository is encrypted, and _parity_ if its objects get parity.
 
 # EXAMPLES
 

@@ -10,11 +10,12 @@ barge-key - work with the keys of encrypted repositories
 
 # DESCRIPTION
 
-*barge key* works with the keys of encrypted repositories. Its one command derives a write-only key
-from the full key:
+*barge key* works with the keys of encrypted repositories. It derives a write-only key from the full
+key, or replaces the full key:
 
 ```
 barge key write-only --key-file main.key -o db1.key
+barge key rotate --repo /srv/backups/main --key-file main.key -o new.key
 ```
 
 The full key is written by *barge init --encrypt*. Its file must be private: see *--key-file* in
@@ -24,6 +25,9 @@ The full key is written by *barge init --encrypt*. Its file must be private: see
 
 *write-only*
 	Make a key that can back up but cannot restore. See *barge-key-write-only*(1).
+
+*rotate*
+	Give a repository a new key. See *barge-key-rotate*(1).
 
 # SEE ALSO
 

@@ -212,6 +212,31 @@ keep the backup and the WAL after it.
 
 If the hold cannot be taken, as in a read-only repository, the restore says so and continues.
 
+# SALVAGE
+
+If a repository is damaged beyond what *barge-repair*(1) can put right, *--salvage* restores what is
+left. barge names each lost file and block, and exits 4. It exits 0 if the copy lacks nothing, for
+example because an earlier backup and its WAL are whole.
+
+[< *What is lost*
+:< *What the copy has*
+|  A block of a table or an index
+:  A block that the server refuses to read. Recovery replaces it if the WAL has an image of the page.
+|  A part of any other file
+:  The rest, as _NAME_*.damaged*. The server could not tell that such a file is damaged.
+|  A part of the backup's index
+:  None of the files in that range of paths.
+|  Archived WAL
+:  Everything up to the last record before the damaged segment.
+|  The backup's own WAL, label or _pg\_control_
+:  Nothing, since the copy could not become consistent. Use *barge extract --salvage*.
+
+The copy can be started, unless the server needs a lost file or a lost page of a catalog. Rebuild a
+damaged index with REINDEX. With *zero\_damaged\_pages* on, the server skips the lost blocks of a table.
+
+The file _barge\_salvaged_ in the copy lists the losses. While that file exists, *barge backup* refuses
+the copy until you give *--adopt* once.
+
 # OPTIONS
 
 *-r*, *--repo* _LOCATION_
@@ -261,6 +286,10 @@ If the hold cannot be taken, as in a read-only repository, the restore says so a
 
 *--delta*
 	Reuse a directory that already holds this cluster. See REUSING A DIRECTORY.
+
+*--salvage*
+	Go on after damage. See SALVAGE. It cannot be combined with *--delta*, *--standby*, *--no-copy-wal*
+	or *-i*. With *--json*, _losses_ is as in *barge-repair*(1), and _lost\_wal_ says why recovery ends early.
 
 *--tablespace-map* _OLD_=_NEW_
 	Put a tablespace into the directory _NEW_. _OLD_ is the tablespace's directory or its OID. Each

@@ -20,6 +20,7 @@ It prints:
 
 - the timeline and generation that a restore follows, or the reason why a restore would be refused
 - the sizes, other branches, the receivers, and the last verification and drill
+- after a change of the key, which backups the old key still opens, and until when
 - gaps in the WAL, recorded damage, and the backups
 - a chart of the recovery windows of each timeline
 
@@ -70,6 +71,14 @@ _receivers_
 
 _drill_
 	The last drill, with _time_, _id_, _passed_ and _failure_.
+
+_old\_key_
+	After a change of the key: when the key was _replaced_, how many _backups_ an old key opens, and
+	how many of them are _pinned_. _until_ is when the others will have expired, if backups go on at
+	their recent pace under the rules of the last expiry.
+
+_repairable\_objects_
+	The damaged objects of which nothing is lost yet.
 
 _verified_
 	When a backup was last read and found intact.

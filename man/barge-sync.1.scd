@@ -48,6 +48,8 @@ history.
 :  It skips the WAL or the backup, and exits 4.
 |  A backup has damage that is not marked yet.
 :  It marks the damage and stops. The next run skips the backup.
+|  The second repository has recorded damage, or lacks an object of its newest backup.
+:  It first repairs the second repository, as *barge repair --from* does, and warns of what it cannot save. It does not look for other damage, so run *barge verify* there too.
 |  The second repository has WAL or backups that contradict the first.
 :  It copies nothing, and exits 1.
 
@@ -59,7 +61,7 @@ history.
 *--to* _LOCATION_
 	The second repository, to which barge copies.
 
-*--to-key-file* _FILE_
+*--to-key-file* _FILE_, *--to-key-command* _COMMAND_
 	The key of the second repository, which may be write-only. Without this option, *--key-file* is
 	used for whichever repository is encrypted.
 
@@ -82,7 +84,8 @@ See *barge*(1) for the options that every command takes.
 # JSON
 
 _backups_ has the ids of the copied backups. _wal\_segments_ counts the copied segments.
-_bytes\_stored_ is how much the backups have added to the second repository.
+_bytes\_stored_ is how much the backups have added to the second repository. _repaired_,
+_relisted\_backups_ and _losses_ are as in *barge-repair*(1).
 
 # EXAMPLES
 
@@ -93,4 +96,4 @@ barge sync --repo /srv/backups/main --to s3://backups/main \\
 
 # SEE ALSO
 
-*barge*(1), *barge-init*(1), *barge-expire*(1)
+*barge*(1), *barge-init*(1), *barge-expire*(1), *barge-repair*(1)

@@ -8,7 +8,7 @@ barge-verify - check an archive or a repository for damage
 
 *barge verify* [*-i* _FILE_]
 
-*barge verify* *--repo* _LOCATION_ [*--backup* _ID_] [*--quick*]
+*barge verify* *--repo* _LOCATION_ [*--backup* _ID_] [*--quick* | *--sample* _PERCENT_]
 
 # DESCRIPTION
 
@@ -20,7 +20,7 @@ barge verify -i main.tar.zst
 ```
 
 Verify a repository regularly. Backups share blocks, so new backups inherit damage until the damage
-is found.
+is found. *barge-repair*(1) puts the damage right.
 
 ## A repository
 
@@ -37,8 +37,8 @@ If the repository is writable, barge records the damage that it finds in backups
 commands that run into damage record it too. The next backup then stores the damaged blocks again.
 If you put back a good copy of an object, the next full verification clears the damage marks.
 
-The journal has two copies of each record. The loss of one copy is reported once. If the repository
-has several backups but no journal record at all, barge reports the journal as lost. The same report
+Damage that parity or a second copy can heal makes barge exit 4 too, although nothing is lost yet. If
+the repository has several backups but no journal record at all, barge reports the journal as lost. The same report
 appears if a new repository's first backups were all interrupted at their very end. In that case it
 stops once a backup succeeds.
 
@@ -69,13 +69,19 @@ only for its headers.
 	check only the size. A quick check does not mark a backup as verified. A write-only key is
 	enough.
 
+*--sample* _PERCENT_
+	Do the quick check, and read the next _PERCENT_ of the repository's bytes in full. The journal records
+	where each sample ends, so 20 runs with *--sample 5* go through the whole repository. For *barge check*,
+	the repository counts as verified when the last of those runs ends, so set *--max-verify-age* to match.
+	Only a full verification checks the WAL records that cross from one segment into the next.
+
 See *barge*(1) for the options that every command takes.
 
 # JSON
 
 For a repository, the object described in *barge*(1) also has _backups\_checked_, _damaged\_backups_
 and _damaged\_objects_. _damaged\_backups_ is an array of ids. Each element of _damaged\_objects_
-has _name_, _problem_ and _backups_.
+has _name_, _problem_ and _backups_. With *--sample*, _last\_sample_ is true if the next run starts anew.
 
 # EXAMPLES
 
@@ -87,4 +93,4 @@ age -d -i key main.tar.zst.age | barge verify -i -
 
 # SEE ALSO
 
-*barge*(1), *barge-extract*(1)
+*barge*(1), *barge-repair*(1), *barge-extract*(1)

@@ -71,6 +71,9 @@ The _docs_ directory is installed with barge's documentation.
 *sync*
 	Bring a second repository up to date. See *barge-sync*(1).
 
+*repair*
+	Make a damaged repository whole. See *barge-repair*(1).
+
 *drill*
 	Rehearse a restore. See *barge-drill*(1).
 
@@ -78,7 +81,7 @@ The _docs_ directory is installed with barge's documentation.
 	Dump a database, a schema or a table as it was in the past. See *barge-dump*(1).
 
 *key*
-	Make a write-only key. See *barge-key*(1).
+	Make a write-only key, or change a repository's key. See *barge-key*(1).
 
 *wal*
 	Archive, fetch and inspect WAL. See *barge-wal*(1).
@@ -118,6 +121,12 @@ Every command takes these options.
 	The key of an encrypted repository. An unencrypted repository refuses this option. A full key
 	must be private: its mode must be 0600 or stricter, or 0640 if root owns the file. _FILE_ may be
 	a pipe.
+
+*--key-command* _COMMAND_
+	Take the key from the output of this shell command, in place of *--key-file*. That is how to reach
+	a vault or a KMS. The command gets no input, and must exit 0 within two minutes. It runs whenever
+	barge opens the repository, so once for each *wal push*. A restored server that fetches WAL itself
+	has the command in its *restore\_command*, so the command must not contain a secret.
 
 *-h*, *--help*
 	Print the options and some examples. In a command that connects to PostgreSQL, *-h* is the host.
@@ -276,6 +285,10 @@ continue. *--quiet* hides that message, and the exit code does not change.
 
 A run that fails or is interrupted releases its hold at once. If the run is killed, or cannot reach
 the repository, the hold stays for two hours.
+
+A command that reads a damaged object heals what it can from the object's parity. It then says so,
+records the damage for *barge check*, and goes on. The exit code does not change, except that of
+*verify*.
 
 # SIGNALS
 

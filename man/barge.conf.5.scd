@@ -87,14 +87,18 @@ A key applies to every command that has that option, with these exceptions:
 :  Are ignored with *--files*
 |  The retention rules
 :  Are ignored with *expire --backup*
+|  *key-file*, *key-command*
+:  Either one overrides the other from a place of lower precedence. So do their forms with *to-* and *from-*
+|  *sample*
+:  Is ignored with *--quick*, *--backup* or an archive
 |  *dbname*
 :  Is refused if its connection string would override a *--host*, *--port* or *--username* from a place of higher precedence
 
 The following options say what to do in one run, so only the command line can give them:
 *adopt*, *append-only*, *backup*, *config*, *delete*, *delta*, *discard-wal*, *drops*, *dry-run*,
 *exclusive*, *generation*, *input*, *keep-settings*, *latest*, *lsn*, *name*, *output*, *overwrite*,
-*primary*, *profile*, *prometheus*, *read-only*, *root*, *schema*, *since*, *standby*, *start*,
-*table*, *time*, *timeline*, *until*, *waldir* and *xid*.
+*primary*, *profile*, *prometheus*, *read-only*, *root*, *salvage*, *schema*, *since*, *standby*,
+*start*, *table*, *time*, *timeline*, *until*, *waldir* and *xid*.
 
 ## Standard input or the repository
 

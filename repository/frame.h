@@ -11,7 +11,7 @@ namespace barge::repository {
 inline constexpr std::size_t frame_header_bytes = 20;
 inline constexpr std::size_t largest_frame_content_bytes = 64 * base::mebibyte;
 
-// A frame of files or WAL has at most this much, so that reading one page costs little.
+// A frame of a pack has at most this much, so that reading one page costs little.
 inline constexpr std::size_t usual_frame_content_bytes = 256 * base::kibibyte;
 
 // These numbers are stored in objects.

@@ -11,8 +11,8 @@ import sys
 from collections.abc import Iterator
 
 from bench import workloads
-from bench.measure import Bench, Row, Setting, speed_row
-from support import disks, postgres
+from bench.measure import Bench, Row, Setting, speed_row, time_row
+from support import disks, postgres, releases
 from support.instances import Instance
 from support.programs import as_user, hand_to, run
 
@@ -59,6 +59,17 @@ class Contest:
     def stored_megabytes(self) -> float:
         """By barge's last backup."""
         return float(json.loads((self.home / "result").read_text())["bytes_stored"]) / 1e6
+
+    def bytes_of_peers_backup(self) -> int:
+        return workloads.bytes_below((self.home / "peer/backup/main/latest").resolve())
+
+    @contextlib.contextmanager
+    def empty_disk(self) -> Iterator[None]:
+        """It is mounted on `out`. The repositories are in the page cache."""
+        with disks.loop_disk(self.bench.directory / "out", "8G") as disk:
+            hand_to(postgres.USER, disk.path)
+            self.bench.shell("tar c contest/peer contest/barge* | cat >/dev/null; sync")
+            yield
 
     def wait_for_archiver(self) -> None:
         self.server.wait_until(
@@ -112,20 +123,19 @@ def first_backup(contest: Contest) -> Iterator[Row]:
     turns = itertools.chain(["peer"] * len(PROCESS_COUNTS), itertools.cycle(["peer", "barge"]))
     peer, barge = contest.race("backup --type=full", contest.backup, cold)
     yield speed_row("first `backup`, tenants, cold", PEER, peer, barge, 3)
+    peer_bytes = contest.bytes_of_peers_backup()
+    stored = workloads.bytes_below(contest.home / "barge")
+    yield Row("its size, with parity and WAL", f"{PEER}, without its WAL",
+              [f"{peer_bytes / 1e6:.1f} MB", f"{stored / 1e6:.1f} MB",
+               f"{stored / peer_bytes:.3f}x the size"], "at most 0.68x",
+              stored <= 0.68 * peer_bytes)
 
 
 def restore(contest: Contest) -> Iterator[Row]:
-    @contextlib.contextmanager
-    def empty_disk() -> Iterator[None]:
-        with disks.loop_disk(bench.directory / "out", "8G") as disk:
-            hand_to(postgres.USER, disk.path)
-            bench.shell("tar c contest/peer contest/barge | cat >/dev/null; sync")
-            yield
-
     bench = contest.bench
     peer, barge = contest.race(
         f"restore --pg1-path={shlex.quote(str(bench.directory))}/out/main",
-        "barge restore --quiet --repo contest/barge -D out/main", empty_disk)
+        "barge restore --quiet --repo contest/barge -D out/main", contest.empty_disk)
     yield speed_row("`restore`, tenants", PEER, peer, barge, 3.2)
 
 
@@ -167,9 +177,7 @@ def unchanged_backup(contest: Contest) -> Iterator[Row]:
 
     peer, barge = contest.race("backup --type=incr", contest.backup, warm)
     stored = contest.stored_megabytes()
-    newest = contest.home / "peer" / "backup" / "main" / "latest"
-    peer_stored = sum(path.stat().st_size for path in newest.resolve().rglob("*")
-                      if path.is_file()) / 1e6
+    peer_stored = contest.bytes_of_peers_backup() / 1e6
     yield speed_row("`backup`, nothing changed, warm", f"{PEER} incremental", peer, barge, 2)
     yield Row("stored by that", f"{PEER} incremental, without its WAL",
               [f"{peer_stored:.1f} MB", f"{stored:.3f} MB",
@@ -188,6 +196,29 @@ def restore_and_start(bench: Bench) -> Iterator[Row]:
         contest.wait_for_archiver()
         contest.server.stop()
         yield from first_query(contest)
+
+
+def against_format_1(bench: Bench) -> Iterator[Row]:
+    """What the page codec, the smaller frames and the parity cost in time."""
+    @contextlib.contextmanager
+    def cold() -> Iterator[None]:
+        program, place = next(turns)
+        bench.shell(f"rm -rf {place}; {program} init -q -r {place}")
+        disks.drop_caches()
+        yield
+
+    programs = [(str(releases.format_1_program()), "contest/barge-1"), ("barge", "contest/barge")]
+    turns = itertools.cycle(programs)
+    with running_contest(bench) as contest:
+        contest.server.configure(archive_command="true")
+        server = shlex.quote(contest.server.conninfo)
+        jobs: list[tuple[str, str, Setting]] = [
+            ("first `backup`, tenants, cold", f"backup -d {server}", cold),
+            ("`restore`, tenants", "restore -D out/main", contest.empty_disk)]
+        for job, command, setting in jobs:
+            before, now = bench.race(*(f"{program} {command} -q -r {place}"
+                                       for program, place in programs), setting=setting)
+            yield time_row(job, "barge of format 1", before, now, 1.1)
 
 
 def cost_to_pgbench(bench: Bench) -> Iterator[Row]:
@@ -214,4 +245,5 @@ def cost_to_pgbench(bench: Bench) -> Iterator[Row]:
                   [f"{alone:,.0f}/s", f"{rate:,.0f}/s", f"{rate / alone:.2f}x as many"], "", True)
 
 
-JOBS = {"backup": backups, "restore-start": restore_and_start, "backup-cost": cost_to_pgbench}
+JOBS = {"backup": backups, "restore-start": restore_and_start, "backup-cost": cost_to_pgbench,
+        "format-1": against_format_1}

@@ -80,3 +80,30 @@ def assert_same_tree(expected, actual):
 
 def assert_same_content(expected, actual):
     shell(f"diff -r --no-dereference -x fifo {expected} {actual}")
+
+
+def overwrite(path, offset, content):
+    with open(path, "r+b") as file:
+        file.seek(offset)
+        file.write(content[:max(0, Path(path).stat().st_size - offset)])
+
+
+def flip_bit(path, offset):
+    overwrite(path, offset, bytes([Path(path).read_bytes()[offset] ^ 1]))
+
+
+def spoil(path, offset=None):
+    """Damages an object beyond what its parity can heal: one bit of a frame, by default in the
+    middle, and the checksums that would tell which sector it is in."""
+    content, end = Path(path).read_bytes(), 0
+    while True:
+        is_last = content[end + 3] != 0
+        end += 20 + int.from_bytes(content[end + 8:end + 12], "little")
+        if is_last:
+            break
+    flip_bit(path, end // 2 if offset is None else offset % end)
+    overwrite(path, end, bytes(len(content)))
+
+
+def largest(pattern):
+    return max(Path().glob(pattern), key=lambda path: path.stat().st_size)

@@ -8,7 +8,8 @@ import pytest
 from archiving import switch
 from driving import assert_same_content, assert_same_tree, failure, result_of, shell
 from restoring import back_up, mark, marks, restore, restored_marks
-from support.programs import CACHE, ROOT
+from support import releases
+from support.programs import ROOT
 
 pytestmark = pytest.mark.in_memory
 
@@ -29,7 +30,7 @@ def test_archives_and_backups_of_directories(facts):
         assert_same_tree("tree/inner", f"part{number}/tree/inner")
     shell("barge extract -i tree.fa -C fa")
     assert_same_content("tree/inner", "fa/tree/inner")
-    assert result_of("backup -r files --files tree")["bytes_stored"] < 2000
+    assert result_of("backup -r files --files tree")["bytes_stored"] < 20_000
 
 
 @pytest.mark.parametrize("major", [15], indirect=True)
@@ -58,13 +59,7 @@ def test_repositories_spools_and_keys(fleet, facts, major, repository, monkeypat
 
 @pytest.fixture(scope="session")
 def format_1_program():
-    """The last release of format 1."""
-    source = CACHE / "format-1"
-    source.mkdir(parents=True, exist_ok=True)
-    # Two workers may get here at once.
-    shell(f"exec 9<{source}; flock 9; test -x {source}/build/release/barge || "
-          f"(git -C {ROOT} archive f8a097e | tar -x -C {source} && {source}/dev build)")
-    return source / "build/release/barge"
+    return releases.format_1_program()
 
 
 @pytest.mark.long
@@ -78,7 +73,8 @@ def test_format_1_refuses_what_it_would_misread(fleet, primary, ssh_server, form
     twin = fleet.copy(primary.directory, "twin").start()
     mark(primary.start(), "former")
     shell(f"{format_1_program} init -r repo && {format_1_program} backup -r repo {server}")
-    shell(f"barge backup {place} {server} && {format_1_program} verify -r repo")
+    shell(f"barge verify {place} && barge restore {place} -D trial && "
+          f"{format_1_program} verify -r repo")
 
     mark(twin, "adopted")
     shell(f"barge backup {place} -d '{twin.conninfo}' --adopt")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from driving import listed, shell
+from driving import flip_bit, largest, listed, shell
 from restoring import clock, protect
 from support.postgres import USER, bin_directory
 from support.programs import ROOT, as_user
@@ -76,6 +76,14 @@ def test_dropped_table(follow, primary, receive):
     protect(primary, "srv/backups/main", receive)
     follow("docs/guide/dropped-table.md")
     assert shell("psql -XAt shop -c 'TABLE orders'").stdout == "7\n"
+
+
+def test_damage(follow, primary):
+    shell("barge init -r srv/backups/main; barge init -r srv/offsite/main; "
+          "barge backup -r srv/backups/main; barge sync -r srv/backups/main --to srv/offsite/main")
+    flip_bit(largest("srv/backups/main/packs/*/*"), 1000)
+    follow("docs/guide/damage.md", **{"--sample 5": "--sample 5 || test $? = 4"})
+    shell("barge verify -r srv/backups/main && diff -r {primary,srv/salvaged}/base/1")
 
 
 def test_point_in_time(follow, primary, receive):

@@ -8,6 +8,7 @@
 #include "repository/restore_pin.h"
 #include "tests/support/archives.h"
 #include "tests/support/repositories.h"
+#include "repository/repair/journal_rebuild.h"
 
 namespace barge::repository {
 namespace {
@@ -130,7 +131,7 @@ TEST_F(Journals, AreReadInFewRequestsAndAlikeWithoutTheirSummary) {
   EXPECT_EQ(replayed.check(Job().context).size(), 1U);
 }
 
-TEST_F(Journals, SurviveTheLossOfOneCopyAndReportItOnce) {
+TEST_F(Journals, SurviveTheLossOfOneCopyAndReportItUntilItIsRepaired) {
   publish("a");
   publish("b");
   flip(record_name(1, RecordCopy::first).text(), 25);
@@ -146,6 +147,8 @@ TEST_F(Journals, SurviveTheLossOfOneCopyAndReportItOnce) {
   const auto findings = verify_backups(repository, journal, {}, Depth::full, job.context);
   EXPECT_EQ(findings.objects.size(), 2U);
   journal.record(findings.verdict);
+  EXPECT_EQ(verify_backups(repository, journal, {}, Depth::full, job.context).objects.size(), 2U);
+  repair_journal(repository, nullptr, job.context);
   EXPECT_TRUE(verify_backups(repository, journal, {}, Depth::full, job.context).objects.empty());
 }
 
