@@ -26,6 +26,9 @@ endif()
 # unity build for headers.
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wsign-conversion -Wno-restrict
                     -Wno-missing-field-initializers -Wno-subobject-linkage)
+# In `T x{}; try { x = f(); } catch (...) {}`, GCC 12 drops the first value of x as a dead store,
+# although f may throw. Damage would then pass for success.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fno-tree-dse>)
 add_compile_definitions(_FILE_OFFSET_BITS=64)
 include_directories(${PROJECT_SOURCE_DIR})
 

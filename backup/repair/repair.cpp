@@ -83,9 +83,13 @@ std::set<std::string> heal_objects(const Repository& repository, Journal& journa
       repository::replacements_prefix,
       [&](const ObjectName& name, std::uint64_t /*size*/) { replacements.push_back(name); });
   if (!replacements.empty() && !repository::may_remove(repository.store())) replacements.clear();
-  for (const auto& each : replacements)
-    if (const auto name = repository::original_of(each.text()); ObjectName::is_valid(name))
-      names.insert(name);
+  for (const auto& each : replacements) {
+    const auto name = repository::original_of(each.text());
+    if (ObjectName::is_valid(name)) names.insert(name);
+    if (!base::is_one_of(name, repository::identity_names)) continue;
+    repository.identity().write_to(*repository.store().replace(ObjectName(name)));
+    repository.store().remove(each);
+  }
   std::set<std::string> lost;
   for (const auto& name : names) {
     context.cancellation.check();

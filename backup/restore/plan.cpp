@@ -146,7 +146,9 @@ class Planner {
       throw UnreachableTarget(
           ErrorKind::usage,
           fmt::format("no backup leads to timeline {}", number_of(resolved_.history.timeline())),
-          "that timeline branched off before any backup ended: name another with --timeline");
+          resolved_.history.spans().size() == 1 && resolved_.history.timeline() != Timeline::first
+              ? "its history file is missing: try 'barge repair', or name another with --timeline"
+              : "that timeline branched off before any backup ended: name another with --timeline");
     }
     base::throw_usage(
         fmt::format("cannot recover to {}: that is before the end of the {}backup {}{}",

@@ -61,7 +61,7 @@ bool is_object_of_backup(std::string_view name) {
 
 base::Time time_in_backup_id(const std::string& backup_id) {
   base::Time time;
-  (void)cctz::parse("%Y%m%d-%H%M%S", backup_id.substr(0, 15), cctz::utc_time_zone(), &time);
+  (void)cctz::parse("%E4Y%m%d-%H%M%S", backup_id.substr(0, 15), cctz::utc_time_zone(), &time);
   return time;
 }
 

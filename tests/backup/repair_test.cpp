@@ -169,8 +169,8 @@ TEST_F(Repair, ARevisionOfASoundBackupIsIgnored) {
 
 TEST_F(Repair, ALostJournalIsRebuiltWithItsOrderAndItsPins) {
   Journal(repository).set_pinned(backups[0].id, true);
-  backups.push_back(back_up({file("f", "last")}));
-  trees.push_back({{"f", "last"}});
+  backups.push_back(back_up({file("large", "last")}));
+  trees.push_back({{"large", "last"}});
   const auto pristine = objects();
   const auto remove_record = [&](std::uint64_t number) {
     for (const auto copy : {repository::RecordCopy::first, repository::RecordCopy::second})
@@ -186,7 +186,7 @@ TEST_F(Repair, ALostJournalIsRebuiltWithItsOrderAndItsPins) {
     harm();
     EXPECT_TRUE(repair_from(nullptr).is_whole());
     expect_whole();
-    const auto next = back_up({file("f", "next")});
+    const auto next = back_up({file("large", "next")});
     audit();
     expire(repository, {{.last = 1}}, job.context);
     const auto kept = Journal(repository).backups();

@@ -10,7 +10,7 @@ import pytest
 
 from archiving import commits
 from capturing import as_owner, owned_directory
-from driving import failure, listed, read_tree, result_of, shell
+from driving import failure, listed, read_tree, result_of, shell, spoil
 from restoring import back_up, mark, protect
 from support.postgres import USER, tool
 from support.programs import hand_to, wait_until
@@ -108,7 +108,7 @@ def test_drill_finds_a_corrupt_index_and_marks_a_damaged_pack(primary, repositor
     mark(primary, "one")
     back_up(primary, repository)
     pack = max(repository.glob("packs/*/*"), key=lambda path: path.stat().st_size)
-    pack.write_bytes(b"rot" + pack.read_bytes()[3:])
+    spoil(pack)
     assert "damaged" in failure("barge drill -r repo", 4)
     assert [backup["damaged"] for backup in result_of("list -r repo")["backups"]] == [True]
     back_up(primary, repository)

@@ -1,25 +1,13 @@
 """Nothing says OK when the default restore would fail, or when commits do not wait."""
 
-from pathlib import Path
-
 import pytest
 
 from archiving import fill, push_all, start_pushing, stored_objects
-from driving import failure, noise, result_of, shell, write_tree
+from driving import failure, largest, noise, result_of, shell, spoil, write_tree
 from restoring import back_up, mark, promote_in_place, protect, restored_marks
 from support.programs import wait_until
 
 pytestmark = pytest.mark.in_memory
-
-
-def spoil(path):
-    content = bytearray(path.read_bytes())
-    content[len(content) // 2] ^= 1
-    path.write_bytes(content)
-
-
-def biggest_pack():
-    return max(Path("repo/packs").glob("*/*"), key=lambda path: path.stat().st_size)
 
 
 @pytest.mark.parametrize("command", [
@@ -29,7 +17,7 @@ def biggest_pack():
 def test_whoever_meets_a_damaged_pack_records_it(fleet, primary, repository, ssh_server, command):
     mark(primary, "a")
     back_up(primary, repository)
-    spoil(biggest_pack())
+    spoil(largest("repo/packs/*/*"))
     shell("barge init -r second && barge check -r repo")
     shell(f"barge {command}", 4)
     assert "damaged" in shell("barge check -r repo", 2).stdout
@@ -41,7 +29,7 @@ def test_whoever_meets_a_damaged_pack_records_it(fleet, primary, repository, ssh
 def test_extract_of_directories_records_damage():
     write_tree({"tree/file": noise(100_000)})
     shell("barge init -r repo && barge backup -r repo --files tree")
-    spoil(biggest_pack())
+    spoil(largest("repo/packs/*/*"))
     shell("barge extract -r repo -C copy", 4)
     shell("barge check -r repo", 2)
 
@@ -54,7 +42,7 @@ def test_whoever_meets_damaged_wal_records_it(primary, repository, command, code
     mark(primary, "a")
     push_all(primary)
     victim = stored_objects(repository)[-1]
-    spoil(victim)
+    spoil(victim, -25)
     shell("barge check -r repo")
     shell(f"NAME={victim.name[:24]}; barge {command}", code)
     assert victim.name[:24] in shell("barge check -r repo", 2).stdout
@@ -85,7 +73,7 @@ def test_lost_subject_is_reported_and_costs_nothing(fleet, primary, repository):
     back_up(primary, repository)
     (repository / "subject").unlink()
     assert "subject" in shell("barge verify -r repo", 4).stderr
-    assert "subject" in shell("barge check -r repo", 2).stdout
+    assert "subject" in shell("barge check -r repo", 1).stdout
     assert restored_marks(fleet, repository) == ["a"]
     other = fleet.create("other").start()
     assert "system identifier" in failure(f"barge backup -r repo -d '{other.conninfo}'", 2)

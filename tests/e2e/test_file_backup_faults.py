@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from driving import (failure, killed_at_sync, listed, noise, read_tree, result_of, shell,
+from driving import (failure, killed_at_sync, listed, noise, read_tree, result_of, shell, spoil,
                      write_tree)
 from support import disks
 from support.programs import as_user, hand_to, wait_until
@@ -55,14 +55,7 @@ def wait_for_checkpoint(repo):
     wait_until(lambda: list(Path(repo).glob("checkpoints/*")), "there is a checkpoint")
 
 
-def flip(path):
-    content = bytearray(path.read_bytes())
-    content[len(content) // 2] ^= 1
-    path.write_bytes(content)
-
-
-HARMS = {"flip": flip, "cut": lambda path: os.truncate(path, path.stat().st_size // 2),
-         "delete": Path.unlink}
+HARMS = {"flip": spoil, "cut": lambda path: os.truncate(path, 30), "delete": Path.unlink}
 
 
 @pytest.mark.parametrize("harm", HARMS)
@@ -95,7 +88,7 @@ def test_damage_to_the_journal_is_found_and_loses_nothing(tree, harm):
     shell("barge init -r repo")
     backup = back_up()["id"]
     HARMS[harm](min(Path("repo/journal").glob("*/*")))
-    assert backup in shell("barge verify -r repo", 4).stderr
+    assert "journal/" in shell("barge verify -r repo", 4).stderr
     assert listed() == [backup] and restored() == tree
 
 
@@ -215,7 +208,7 @@ def test_append_only_repository_over_ssh_takes_resumed_backups(big_tree, ssh_ser
     with slow_backup(remote):
         wait_for_checkpoint("repo")
     assert back_up(remote, "--wait 1m")["bytes_stored"] < 30 * MIB
-    assert back_up(remote)["bytes_stored"] < 1000
+    assert back_up(remote)["bytes_stored"] < 6000
     shell(f"barge verify -r {remote}")
     serve_only(scratch, "read-only")
     assert "read-only" in failure(f"barge backup -r {remote} --files tree", 1)

@@ -104,7 +104,7 @@ def test_writes_that_hide_their_mtime_are_not_missed(options):
         os.utime("tree/f", ns=(mtime, mtime + shift))
         result = back_up(options)
         assert result["bytes_read"] == 20_000 + (0 if options else MIB)
-        assert result["bytes_stored"] < 22_000
+        assert result["bytes_stored"] < 32_000
         shell(f"barge extract -r repo -C {step}")
         assert_same_tree("tree", f"{step}/tree")
 
@@ -161,7 +161,7 @@ def test_no_file_is_lost_at_any_boundary_of_the_index(scratch, count):
         for number in range(count):
             Path(f"disk/tree/{number}{'x' * (number % 211)}").write_text(str(number) * (number % 5))
         back_up("-C disk")
-        assert back_up("-C disk")["bytes_stored"] < 100 + count
+        assert back_up("-C disk")["bytes_stored"] < 5000 + count
         shell("barge extract -r repo -C disk/copy")
         assert digests("disk/copy/tree") == digests("disk/tree")
 

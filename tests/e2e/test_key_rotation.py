@@ -123,7 +123,8 @@ def test_a_running_receiver_loses_nothing(fleet, primary, receive):
     assert restored_marks(fleet, "repo", "--key-file new") == ["before", "during", "restarted"]
     assert restored_marks(fleet, "repo", f"--key-file new --time '{instant}'") == ["before"]
     backup = listed("repo --key-file new")[0]
-    assert marks(restore(fleet, "repo", f"--key-file old --backup {backup}", code=3).recover()) == []
+    copy = restore(fleet, "repo", f"--key-file old --backup {backup}", code=3)
+    assert marks(copy.recover()) == []
 
 
 def test_a_key_can_come_from_a_command(fleet, primary, receive, repository, monkeypatch):

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from archiving import fill, stored_objects, switch
-from driving import failure, listed, result_of, shell, write_tree
+from driving import failure, listed, result_of, shell, spoil, write_tree
 from restoring import back_up, mark, protect, restored_marks
 from support.programs import CACHE, wait_until
 from support.receivers import wait_for_flush
@@ -136,7 +136,7 @@ def test_damaged_wal_is_critical_once_it_is_verified(primary, repository, receiv
     wait_until(lambda: len(stored_objects(repository)) > 3, "segments are stored")
     victim = stored_objects(repository)[-1]
     shutil.copy(victim, "good")
-    victim.write_bytes(victim.read_bytes()[:-1])
+    spoil(victim)
     shell("barge verify -r repo", 4)
     assert f"{victim.name[:24]} is damaged" in check("", 2)
     (window,) = result_of("status -r repo")["windows"]

@@ -45,8 +45,9 @@ def test_pages_of_every_kind_come_back_exactly_and_take_less_space(fleet, major)
     files = make_relations(server)
     server.sql("SELECT pg_switch_wal(); UPDATE heap SET n = n + 1 WHERE id % 50 = 1; CHECKPOINT")
     server.stop()
-    files["wal"] = Path(shutil.copy(max((server.directory / "pg_wal").glob("0*"),
-                                        key=lambda path: path.read_bytes().count(b"\x04\x20")), "."))
+    with_most_images = max((server.directory / "pg_wal").glob("0*"),
+                           key=lambda path: path.read_bytes().count(b"\x04\x20"))
+    files["wal"] = Path(shutil.copy(with_most_images, "."))
     generator = random.Random(major)
     for name, file in files.items():
         Path(name).mkdir()

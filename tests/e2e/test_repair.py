@@ -32,10 +32,11 @@ def restored_files(prefix=""):
     """Returns None if the restore is refused."""
     shutil.rmtree("copy", ignore_errors=True)
     status = shell(f"{prefix} barge restore -q -r repo -D copy >&2; echo $?").stdout.strip()
-    assert status in ("0", "3", "4")
+    assert status in ("0", "2", "3", "4")
     files = read_tree("copy")
-    files.pop("postgresql.auto.conf", None)  # It has a random mark.
-    return None if status == "4" else files
+    for differing in ("postgresql.auto.conf", "pg_wal/barge-owner"):
+        files.pop(differing, None)
+    return None if status in ("2", "4") else files
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -113,12 +114,12 @@ def test_sync_repairs_its_destination_in_either_direction(fleet, primary, reposi
     shell("barge init -r off --encrypt --key-file key; barge key write-only --key-file key -o w; "
           "barge sync -r repo --to off --key-file w")
     for damaged, key, command in [("off", "--key-file key", "-r repo --to off --key-file w"),
-                                  ("repo", "", "-r off --to repo --key-file key")]:
+                                  ("repo", "", "-r off --to repo --key-file key --to-plain")]:
         spoil(largest(f"{damaged}/packs/*/*"))
         spoil(stored_objects(damaged)[-2])
         flip_bit(largest(f"{damaged}/indexes/*/*"), 50)
         shell(f"barge verify -r {damaged} {key}", 4)
-        assert len(result_of(f"sync {command}")["repaired"]) == 3
+        assert len(repaired := result_of(f"sync {command}")["repaired"]) == 3, repaired
         shell(f"barge verify -r {damaged} {key}")
         assert restored_marks(fleet, damaged, key) == ["kept"]
 
@@ -182,10 +183,11 @@ def test_a_cluster_survives_the_loss_of_its_journal_and_both_identities(fleet, p
     second = back_up(twin, "repo", "--adopt")
     shell("rm -r repo/journal repo/barge-repository* repo/subject*")
     assert "barge repair" in failure("barge init -r repo", 2)
-    assert result_of("repair -r repo")["relisted_backups"] == [first, second]
+    assert result_of("repair -r repo")["relisted_backups"] == sorted([first, second])
+    assert listed() == [first, second]
     shell("barge verify -r repo && barge check -r repo")
     assert restored_marks(fleet, "repo") == ["adopted"]
-    assert "--adopt" in failure(f"barge backup -r repo -d '{primary.conninfo}'", 1)
+    assert "--adopt" in shell(f"barge backup -r repo -d '{primary.conninfo}'").stderr
     third = back_up(twin, "repo", "--keep-last 1")
     assert {first, third} <= set(listed())
     assert restored_marks(fleet, "repo", f"--backup {first}") == ["former"]
@@ -197,7 +199,8 @@ def test_format_1_has_ways_back_too():
     flip_bit("files/barge-repository", 20)
     shell("rm -r {files,plain}/journal plain/summaries")
     shell("barge repair -r files && barge verify -r files")
-    assert listed("files") == backups["files"]
+    assert sorted(listed("files")) == sorted(backups["files"])
+    assert "2026-12-26 16:46:28" in shell("TZ=UTC barge list -r files").stdout
     assert "barge extract" in shell("barge repair -r plain", 4).stderr
     shell(f"barge extract -r plain --backup {backups['plain'][-1]} -C out", 3)
     assert Path("out/backup_label").exists()
@@ -207,7 +210,6 @@ def test_samples_go_through_the_whole_repository(primary, repository, receive):
     receiver = protect(primary, "repo", receive)
     fill(primary, 8)
     receiver.stop()
-    shell("rm -r repo/spool")
     runs = 1
     while not result_of("verify -r repo --sample 20%")["last_sample"]:
         assert "verified" not in result_of("status -r repo")

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from archiving import fill
-from driving import failure, shell
+from driving import failure, shell, spoil
 from restoring import add_tablespace, back_up, mark, marks, protect, restore, restored_marks
 from support import disks, postgres
 from support.instances import Clients
@@ -245,9 +245,7 @@ def test_damaged_pack_fails_the_restore(primary, repository):
     back_up(primary, repository)
     pack = max((path for path in repository.rglob("*") if path.is_file()),
                key=lambda path: path.stat().st_size)
-    with pack.open("r+b") as file:
-        file.seek(pack.stat().st_size // 3)
-        file.write(b"damage")
+    spoil(pack)
     failure(f"barge restore -q --repo {repository} -D copy", 4)
     assert not Path("copy/global/pg_control").exists()
     pack.unlink()

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from archiving import fill, stored_objects, stored_segments, switch
-from driving import failure, result_of, shell
+from driving import failure, result_of, shell, spoil
 from restoring import (back_up, clock, mark, marks, promote_in_place, protect, restore,
                        restored_marks)
 from support import loads
@@ -134,7 +134,7 @@ def test_damaged_wal_is_refused_and_named_by_verify(fleet, primary, repository, 
 
     victim = stored_objects(repository)[-1 if fault == "tail missing" else -3]
     if fault == "flipped":
-        victim.write_bytes(victim.read_bytes()[:-1] + bytes([victim.read_bytes()[-1] ^ 1]))
+        spoil(victim)
     else:
         victim.unlink()
     message = refusal(repository, "", 4)
@@ -249,7 +249,7 @@ def test_damaged_record_of_a_receiver_does_not_stop_a_restore(fleet, primary, re
     mark(primary, "a")
     receiver.stop()
     (record,) = repository.glob("receiver/[!.]*")
-    record.write_bytes(record.read_bytes()[:-1])
+    spoil(record)
     assert record.name in shell(f"barge verify --quick --repo {repository}", 4).stderr
     assert marks(restore(fleet, repository, code=3).recover()) == ["a"]
 

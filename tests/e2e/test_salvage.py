@@ -38,7 +38,8 @@ def test_a_salvaged_copy_starts_fails_on_lost_blocks_and_needs_an_adoption(fleet
     [loss] = result["losses"]
     assert loss["path"] == file and 0 < loss["length"] <= 256 << 10
     first, count = loss["offset"] // 8192, loss["length"] // 8192
-    assert result["warnings"] == [f"blocks {first} to {first + count - 1} of '{file}' are lost"]
+    [warning] = result["warnings"]
+    assert warning == f"db1: blocks {first} to {first + count - 1} of '{file}' are lost"
     copy = fleet.at("copy").recover()
     assert copy.value("TABLE precious") == 42
     with pytest.raises(psycopg2.Error, match=f"invalid page in block {first}"):
@@ -104,7 +105,8 @@ def test_extract_writes_all_that_is_intact(source):
     files = {f"tree/{number:03}": noise(random.Random(number).randrange(40_000), number)
              for number in range(300)} | {"tree/large": noise(6 << 20)}
     write_tree(files)
-    shell("barge init -r repo; barge backup -r repo --files tree; barge create -o tree.tar.zst tree")
+    shell("barge init -r repo; barge backup -r repo --files tree")
+    shell("barge create -o tree.tar.zst tree")
     path = largest("repo/packs/*/*") if "repo" in source else Path("tree.tar.zst")
     for offset in (2 << 20, 10 << 20):
         overwrite(path, offset, bytes(100_000))

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from archiving import fill, prepare_recovery, recover, stored_objects, switch
-from driving import failure, shell
+from driving import failure, flip_bit, shell, spoil
 from restoring import back_up
 from support import postgres
 from support.programs import hand_to
@@ -29,12 +29,6 @@ def archived(fleet, primary, repository):
     return base
 
 
-def flip_a_byte(path, offset):
-    content = bytearray(Path(path).read_bytes())
-    content[offset] ^= 1
-    Path(path).write_bytes(content)
-
-
 def test_pushed_wal_recovers_and_is_never_replaced(fleet, archived, repository):
     copy = recover(fleet, archived, repository)
     assert copy.value("SELECT count(*) FROM ledger") == 8000
@@ -45,7 +39,7 @@ def test_pushed_wal_recovers_and_is_never_replaced(fleet, archived, repository):
     shutil.copy(f"primary/pg_wal/{name}", name)
     push = f"barge wal push --repo {repository} {name}"
     assert json.loads(shell(f"{push} --json").stdout)["stored"] is False
-    flip_a_byte(name, 500_000)
+    flip_bit(name, 500_000)
     assert "different content" in failure(push, 1)
     shell(f"truncate -s 1000 {name}")
     assert "1000 bytes of 1048576" in failure(push, 4)
@@ -83,7 +77,7 @@ def test_fault_in_mid_replay_stops_recovery(fleet, archived, repository, ssh_ser
     victim = stored_objects(repository)[5]
     location, options = repository, ""
     if fault == "flipped":
-        flip_a_byte(victim, 3000)
+        spoil(victim)
     elif fault == "missing":
         victim.unlink()
     else:

@@ -5,10 +5,10 @@
 #include <thread>
 
 #include "repository/journal_objects.h"
+#include "repository/repair/journal_rebuild.h"
 #include "repository/restore_pin.h"
 #include "tests/support/archives.h"
 #include "tests/support/repositories.h"
-#include "repository/repair/journal_rebuild.h"
 
 namespace barge::repository {
 namespace {
