@@ -39,8 +39,8 @@ find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(TBB REQUIRED)
 find_package(Threads REQUIRED)
-foreach(library inih libacl libarchive libcrypto libcurl libisal liblzma libpq libsodium libssh2
-                libsystemd libxxhash libzstd pugixml zlib)
+foreach(library fuse3 inih libacl libarchive libcrypto libcurl libisal liblz4 liblzma libpq libsodium
+                libssh2 libsystemd libxxhash libzstd pugixml zlib)
   pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
 endforeach()
 
@@ -78,11 +78,14 @@ add_folder_library(transport barge_engine PkgConfig::libcrypto PkgConfig::libssh
 target_link_libraries(barge_transport PRIVATE nlohmann_json::nlohmann_json PkgConfig::libcurl
                       PkgConfig::pugixml)
 add_folder_library(archive barge_transport PkgConfig::libacl PkgConfig::libarchive PkgConfig::zlib)
-add_folder_library(postgres barge_base PkgConfig::libcrypto PkgConfig::libpq)
+add_folder_library(postgres barge_base PkgConfig::libcrypto PkgConfig::liblz4 PkgConfig::libpq)
 add_folder_library(repository barge_archive barge_postgres)
 target_link_libraries(barge_repository PRIVATE PkgConfig::libsodium)
+add_folder_library(mount barge_repository)
+target_link_libraries(barge_mount PRIVATE PkgConfig::fuse3)
+target_compile_definitions(barge_mount PRIVATE FUSE_USE_VERSION=35)
 add_folder_library(walstream barge_repository)
-add_folder_library(backup barge_walstream)
+add_folder_library(backup barge_mount barge_walstream)
 add_folder_library(cli barge_backup CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_link_libraries(barge_cli PRIVATE PkgConfig::libsystemd)
 set_source_files_properties(cli/options/command_line.cpp PROPERTIES

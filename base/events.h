@@ -45,4 +45,17 @@ class Events {
   Progress progress_;
 };
 
+// Forwards only the warnings and the notes.
+class WithoutProgress : public Events {
+ public:
+  explicit WithoutProgress(Events& events) : events_(events) {}
+  void warn(const std::string& message, const std::string& hint) override {
+    events_.warn(message, hint);
+  }
+  void note(const std::string& message) override { events_.note(message); }
+
+ private:
+  Events& events_;
+};
+
 }  // namespace barge::base

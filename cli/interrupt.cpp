@@ -37,6 +37,18 @@ InterruptHandler::InterruptHandler(Invocation& invocation) {
 
 InterruptHandler::~InterruptHandler() { target = nullptr; }
 
+// A child would inherit an ignored signal, but not a handler.
+InterruptsLeftToChild::InterruptsLeftToChild() {
+  for (const int number : {SIGINT, SIGQUIT}) {
+    ::sigaction(number, nullptr, &former_actions_[number]);
+    if (former_actions_[number].sa_handler != SIG_IGN) (void)std::signal(number, [](int) {});
+  }
+}
+
+InterruptsLeftToChild::~InterruptsLeftToChild() {
+  for (const auto& [number, action] : former_actions_) ::sigaction(number, &action, nullptr);
+}
+
 void die_if_interrupted() {
   if (caught_signal == 0) return;
   (void)std::signal(caught_signal, SIG_DFL);

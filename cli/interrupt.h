@@ -1,5 +1,7 @@
 #pragma once
 
+#include <csignal>
+#include <map>
 #include "cli/invocation.h"
 
 namespace barge::cli {
@@ -12,6 +14,17 @@ class InterruptHandler {
   explicit InterruptHandler(Invocation& invocation);
   InterruptHandler(const InterruptHandler&) = delete;
   ~InterruptHandler();
+};
+
+// While this object lives, SIGINT and SIGQUIT do nothing to this process. A child still gets them.
+class InterruptsLeftToChild {
+ public:
+  InterruptsLeftToChild();
+  InterruptsLeftToChild(const InterruptsLeftToChild&) = delete;
+  ~InterruptsLeftToChild();
+
+ private:
+  std::map<int, struct sigaction> former_actions_;
 };
 
 // If a signal was caught, ends the process with that signal, so that a calling shell stops too.

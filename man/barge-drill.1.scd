@@ -20,7 +20,8 @@ The drill has four steps:
 
 . It restores a copy, starts a server on it, and waits until the server reaches the recovery target.
 . It runs *pg_amcheck --heapallindexed* on every database. This checks tables and B-tree indexes. On
-  PostgreSQL 13, only the indexes are checked.
+  PostgreSQL 13, only the indexes are checked. An index whose function needs a search path that
+  the drill lacks is checked without its table.
 . It runs your *--sql* queries. Only a query can detect rows that are missing from both a table and
   its indexes.
 . It removes the server and the copy, whatever the result.
@@ -28,14 +29,14 @@ The drill has four steps:
 This host needs PostgreSQL's server programs, the cluster's locales, and room for the cluster.
 
 The result is recorded for *barge status* and *barge check*, unless the drill was interrupted or
-given a wrong option. If the drill finds damage in the repository, it verifies the backups, so that
-the next backup stores the damaged data again.
+given a wrong option. Damage that the drill meets in the repository is recorded too, so that the next
+backup stores the damaged data again.
 
 The server has a private socket and none of its source's settings. It therefore archives nothing,
 connects to no other server and starts no extension's workers. Tablespaces are restored into the
 scratch space too. If you run the drill as root, the server runs as *postgres*, or else as *nobody*.
 
-If the drill is killed with *kill -9*, the server still stops. The next drill or dump in the same
+If the drill is killed with *kill -9*, the server still stops. The next *drill*, *dump* or *open* in the same
 scratch directory removes the copy.
 
 # OPTIONS
@@ -84,4 +85,4 @@ barge drill --repo /srv/backups/main --database shop \\
 
 # SEE ALSO
 
-*barge*(1), *barge-check*(1), *barge-dump*(1), *barge-restore*(1)
+*barge*(1), *barge-check*(1), *barge-open*(1), *barge-restore*(1)

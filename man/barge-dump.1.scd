@@ -6,7 +6,7 @@ barge-dump - dump a database, a schema or a table as of any point in time
 
 # SYNOPSIS
 
-*barge dump* *--repo* _LOCATION_ [_TARGET_] *--database* _NAME_ [*--schema* _NAME_] [*--table* _NAME_] *-o* _FILE_
+*barge dump* *--repo* _LOCATION_ [_TARGET_] *--database* _NAME_ [*--schema* _NAME_]... [*--table* _NAME_]... *-o* _FILE_
 
 # DESCRIPTION
 
@@ -18,11 +18,12 @@ barge dump --repo /srv/backups/main --time '1 hour ago' \\
   --database shop --table orders -o orders.dump
 ```
 
-barge recovers a scratch copy as *barge-drill*(1) does, and runs *pg_dump* on the copy. The scratch
-space needs room for the database and the dump.
+barge starts a server on the backup as *barge-open*(1) does, and runs *pg_dump* on that server. So it
+fetches only the catalogs and the tables that it dumps.
 
-Normally only the named database is restored. All databases are restored if the backup has no
-database of that name, or if VACUUM FULL has rewritten *pg_database*.
+Where FUSE cannot be used, and with *--salvage*, barge restores the named database first, and the
+scratch space needs room for it. All databases are then restored if the backup has no database of
+that name, if VACUUM FULL has rewritten *pg_database*, or if recovery copies a database's files.
 
 Names are exact and case-sensitive, and are not patterns. If a name does not exist at the recovery
 target, barge exits 2.
@@ -39,11 +40,13 @@ whole database. Transactions that were prepared but not committed at the target 
 	The database to dump. Give the name that it had at the recovery target.
 
 *--schema* _NAME_
-	Dump only this schema.
+	Dump only this schema. The option may be repeated. With *--table*, it only says where to look for
+	the tables.
 
 *--table* _NAME_
 	Dump only this table, with its partitions and the tables that inherit from it. _NAME_ may be
-	schema-qualified, as in *public.orders*.
+	schema-qualified, as in *public.orders*. The option may be repeated. The dump does not create the
+	table's schema.
 
 *-o*, *--output* _FILE_
 	Write the dump to _FILE_, which may be local or remote, or *-* for standard output. The file
@@ -58,7 +61,7 @@ whole database. Transactions that were prepared but not committed at the target 
 	lost. See SALVAGE in *barge-restore*(1).
 
 *--scratch* _DIR_
-	Restore below _DIR_. The default is *$TMPDIR* or _/var/tmp_.
+	Keep the server's files below _DIR_. The default is *$TMPDIR* or _/var/tmp_.
 
 *--pg-bin* _DIR_
 	The directory of PostgreSQL's programs, for the backup's major version. By default barge
@@ -84,4 +87,4 @@ pg_restore -d shop tenant_7.dump
 
 # SEE ALSO
 
-*barge*(1), *barge-drill*(1), *barge-wal-log*(1)
+*barge*(1), *barge-open*(1), *barge-wal-log*(1)

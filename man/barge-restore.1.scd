@@ -34,6 +34,8 @@ missing later, the server stops instead of opening before the target.
 _pg\_control_ is written last, so a half-restored directory cannot be started. To resume an
 unfinished restore, run the command again with *--delta*.
 
+With *--instant*, the server runs within seconds, whatever the cluster's size.
+
 With *-i*, barge restores an archive written by *barge backup -o* or *barge export*. A stream cannot
 be planned, so a lack of space or a wrong tablespace mapping is found only during the restore.
 
@@ -194,6 +196,48 @@ reuses a linked location only in these cases:
 
 barge never reuses a location that it sees another cluster use.
 
+# AN INSTANT RESTORE
+
+With *--instant*, the server starts before its files are there, and accepts durable writes as soon as
+it has replayed the WAL. barge mounts a file system over the data directory and over each tablespace,
+and fetches the pages that the server asks for. Meanwhile it *fills* the directories with the rest.
+Writes go straight to the real files, and _pg\_wal_ does not go through the mount.
+
+[< *Stage*
+:< *The directory*
+:< *barge*
+|  The fill
+:  It is a mount point. The server can be stopped and started, and backed up. Without barge it cannot be started.
+:  It stays in the foreground, and needs the repository. It pins the backup and the WAL after it.
+|  The fill has ended
+:  It is a plain data directory. The running server still works through barge, more slowly than it could.
+:  It says so, and unpins the backup. It needs the repository no more.
+|  The server has stopped or restarted
+:  No mount is left.
+:  It exits.
+
+barge survives the loss of its terminal. SIGINT or SIGTERM makes it stop the server and exit.
+
+After an interruption, a kill or a power cut, run the same command again. Every commit is kept. That
+run follows the plan of the first run, whatever target and settings it is given. It may name any
+repository that has the same backup. If the fill had ended, it starts the server and exits. To give the
+restore up, empty the directories and run *barge unpin*.
+
+While the repository is out of reach, the reads that need it wait. A damaged page is an I/O error. The
+fill then stores all other pages, and tries again until you have run *barge-repair*(1) or have dropped
+what is damaged.
+
+These limits apply:
+
+- It needs FUSE, as *barge-open*(1) describes. Run it as root or as the cluster's owner, on the
+  directory's host. It cannot be combined with *-i* or *--salvage*.
+- Each tablespace needs a directory of its own, outside the data directory. The server's socket must
+  be outside the data directory too.
+- Files that are filled in get the owner of their directory and the time of the fill, and no extended
+  attributes.
+- barge turns *fsync* on, unless you give it with *--set*.
+- PostgreSQL 13 opens every file before it starts, which takes some seconds for each 100,000 files.
+
 # EXPIRY DURING A RESTORE
 
 A running restore puts a hold on its backup. The hold is a temporary pin, which makes *barge expire*
@@ -309,6 +353,10 @@ the copy until you give *--adopt* once.
 	The server logs to _log/postgresql.log_ in the data directory. During a long wait, barge prints
 	the last line of that log each minute. If the server stops early, barge prints the server's
 	error and exits 1. The copy stays.
+
+*--instant*
+	Like *--start*, but start the server at once and restore the files behind it. *--max-rate* limits
+	only the fill, and not the server's own reads. See AN INSTANT RESTORE.
 
 *--pg-bin* _DIR_
 	The directory of PostgreSQL's programs. By default barge looks in the usual package directories

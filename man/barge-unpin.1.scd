@@ -19,6 +19,8 @@ barge unpin --repo /srv/backups/main 20260301-130509
 If *barge sync* has copied the pin to a second repository, the next *barge sync* removes the copied
 pin.
 
+The command also removes the pin of a *barge restore --instant* that you have given up.
+
 # OPTIONS
 
 *-r*, *--repo* _LOCATION_

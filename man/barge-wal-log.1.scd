@@ -6,7 +6,7 @@ barge-wal-log - list the commits in the archived WAL
 
 # SYNOPSIS
 
-*barge wal log* *--repo* _LOCATION_ [*--since* _TIME_] [*--until* _TIME_] [*--drops*]
+*barge wal log* *--repo* _LOCATION_ [*--since* _TIME_] [*--until* _TIME_] [*--drops*] [*--table* _NAME_]
 
 # DESCRIPTION
 
@@ -18,7 +18,14 @@ barge wal log --repo /srv/backups/main --since '2 hours ago' --drops
 ```
 
 It prints the time, transaction id, LSN and timeline of each commit, in WAL order. It warns if the
-WAL has a gap.
+WAL has a gap. Restore with *--xid* and *--exclusive* to stop just before a commit.
+
+A commit is followed by the databases, schemas and tables that it dropped, and the tables that it
+truncated. The line has up to five names of each kind, and the JSON has all of them.
+
+The WAL itself has no names. barge takes them from the catalogs of the last backup before the
+transaction, and follows all WAL since that backup. A commit from before the oldest backup only shows
+how many relations it dropped.
 
 # OPTIONS
 
@@ -29,10 +36,15 @@ WAL has a gap.
 	List only the commits in this period, including both ends. See TIMES in *barge*(1).
 
 *--drops*
-	List only the commits that removed the files of relations. DROP, TRUNCATE, VACUUM FULL and
-	REINDEX all do this. The WAL has no table names, so identify the commit by its time and its
-	number of relations. Then restore with *--xid* and *--exclusive* to stop just before that
-	commit.
+	List only the commits that dropped or truncated something. VACUUM FULL, REINDEX and DROP INDEX also
+	appear, as "dropped N relations", because they remove files.
+
+*--table* _NAME_
+	List only the commits that changed this table, with the numbers of rows that each inserted, updated
+	and deleted. Its partitions and child tables count too. _NAME_ is exact, and may be
+	schema-qualified. Without a schema, it matches in every schema. It always matches in every database.
+	A table counts under the name that it had at the time. The rows of an unlogged table are not in the
+	WAL.
 
 *--timeline* _N_
 	Follow this timeline and its ancestors instead of the current timeline. _N_ is decimal.
@@ -45,8 +57,11 @@ See *barge*(1) for the options that every command takes.
 
 # JSON
 
-_commits_ is an array of objects with _time_, _xid_, _lsn_, _timeline_ and _dropped\_relations_.
+_commits_ is an array of objects with _time_, _xid_, _lsn_, _timeline_ and _dropped\_relations_. A
+commit that has names also has _database_, the arrays _dropped\_databases_, _dropped\_schemas_,
+_dropped\_tables_ and _truncated\_tables_, and _rows_. Each item of _rows_ has _table_, _inserted_,
+_updated_ and _deleted_.
 
 # SEE ALSO
 
-*barge-wal*(1)
+*barge-wal*(1), *barge-open*(1)

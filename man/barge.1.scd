@@ -80,6 +80,9 @@ The _docs_ directory is installed with barge's documentation.
 *dump*
 	Dump a database, a schema or a table as it was in the past. See *barge-dump*(1).
 
+*open*
+	Start a throwaway server directly on a backup. See *barge-open*(1).
+
 *key*
 	Make a write-only key, or change a repository's key. See *barge-key*(1).
 
@@ -314,7 +317,7 @@ repository for up to three more seconds, to release its hold on the backup.
 *TMPDIR*
 	The directory for scratch files. The default is _/var/tmp_. barge needs scratch files only for:
 
-	- the copy that *drill* and *dump* restore
+	- the servers of *drill*, *dump* and *open*
 	- the WAL that is written during a backup
 	- the manifest of *backup -o* and *export*
 	- a directory with more than 32 MiB of names

@@ -79,6 +79,8 @@ A key applies to every command that has that option, with these exceptions:
 :  Apply only to *backup*
 |  *database*
 :  Applies only to *drill*
+|  *port*
+:  Does not apply to *open*
 |  *slot*, *set*
 :  Do not apply to *restore*
 |  *repo*
@@ -96,8 +98,8 @@ A key applies to every command that has that option, with these exceptions:
 
 The following options say what to do in one run, so only the command line can give them:
 *adopt*, *append-only*, *backup*, *config*, *delete*, *delta*, *discard-wal*, *drops*, *dry-run*,
-*exclusive*, *generation*, *input*, *keep-settings*, *latest*, *lsn*, *name*, *output*, *overwrite*,
-*primary*, *profile*, *prometheus*, *read-only*, *root*, *salvage*, *schema*, *since*, *standby*,
+*exclusive*, *generation*, *input*, *instant*, *keep-settings*, *latest*, *lsn*, *name*, *output*,
+*overwrite*, *primary*, *profile*, *prometheus*, *read-only*, *root*, *salvage*, *schema*, *since*, *standby*,
 *start*, *table*, *time*, *timeline*, *until*, *waldir* and *xid*.
 
 ## Standard input or the repository

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstring>
 
+#include "base/binary.h"
 #include "base/bytes.h"
 #include "base/time.h"
 
@@ -17,6 +18,12 @@ Integer native_at(base::Bytes bytes, std::size_t offset) {
   Integer value{};
   std::memcpy(&value, &bytes[offset], sizeof value);
   return value;
+}
+
+// Like `native_at`, but throws `damaged` if the value is not there.
+template <std::unsigned_integral Integer>
+Integer take_native(base::FieldReader& fields) {
+  return fields.get<Integer, std::endian::native>();
 }
 
 // A PostgreSQL timestamp counts microseconds from this time.

@@ -199,7 +199,8 @@ void Journal::record_retention(Record rules) { append(rules.add("kind", "retenti
 void Journal::record(const Drill& drill) { append(base::to_record(drill).add("kind", "drill")); }
 
 void Journal::set_pinned(const std::string& id, bool pinned) {
-  const auto record = of_kind(pinned ? "pin" : "unpin").add("backup", id);
+  auto record = of_kind(pinned ? "pin" : "unpin").add("backup", id);
+  if (!pinned) record.add_number("ends_holds", 1);
   append(record, [&] { require(record.text("backup")); });
 }
 

@@ -78,6 +78,9 @@ class Journal {
     return backup.is_pinned || is_held(backup.id, now);
   }
   bool is_held(const std::string& id, base::Time now) const;
+  bool is_held_for_good(const std::string& id) const {
+    return is_held(id, Hold::never - std::chrono::seconds(1));
+  }
   // Whether some record is unreadable, so that a backup or a pin may be missing from the state.
   bool has_lost_records() const { return has_lost_records_; }
 

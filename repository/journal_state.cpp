@@ -66,6 +66,10 @@ void apply_unpin(JournalState& state, const Record& record) {
   update_backups(state.backups, record.each("backup"), [&](Backup& backup) {
     if (std::exchange(backup.is_pinned, false))
       state.unpinned[backup.id] = std::exchange(backup.pin_origin, "");
+    if (record.is_set("ends_holds"))
+      std::erase_if(state.holds, [&](const auto& hold) {
+        return hold.second.backup == backup.id && hold.second.lapses == Hold::never;
+      });
   });
 }
 
@@ -120,6 +124,7 @@ void JournalState::apply(std::uint64_t number, const Record& record) {
   // A field that makes no sense must be found whatever the state is.
   (void)time_of(record);
   (void)record.is_set("covers_newest");
+  (void)record.is_set("ends_holds");
   if (kind.empty()) base::throw_damaged("a record of the journal has no kind");
   if (kind == "publish") {
     apply_publication(*this, number, record);

@@ -51,6 +51,9 @@ void declare_fields(Backup& backup, base::Fields& field);
 struct Hold {
   std::string backup;
   base::Time lapses;
+
+  // The hold of an instant restore lasts until it is released, or the backup is unpinned.
+  static constexpr base::Time never = base::Time::max();
 };
 
 void declare_fields(Hold& hold, base::Fields& field);

@@ -4,10 +4,12 @@ import contextlib
 import json
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 from support import sshd
 from support.instances import Clients, Fleet, Instance
+from support.postgres import bin_directory
 from support.programs import BARGE, run
 from support.receivers import Receiver, make_repository
 
@@ -50,6 +52,13 @@ def main(scratch: Path, stack: contextlib.ExitStack) -> None:
     receiver.close()
     clients.stop()
     run("rm", "-r", server.directory)
+
+    step("Counting the rows straight from the repository",
+         "barge open --repo repo -- psql -c 'SELECT count(*) FROM ledger'")
+    start = time.monotonic()
+    count = run(BARGE, "open", "--repo", repository, "--", bin_directory() / "psql", "-XAtc",
+                "SELECT count(*) FROM ledger")
+    print(f"  {int(count):,} rows, in {time.monotonic() - start:.2f} s")
 
     step("Restoring", "barge restore --repo repo -D copy && pg_ctl -D copy start")
     run(BARGE, "restore", "--repo", repository, "-D", scratch / "copy")

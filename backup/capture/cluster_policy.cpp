@@ -31,7 +31,7 @@ constexpr std::array skipped_paths{
     record_path,        "current_logfiles.tmp"sv,     postgres::control_file_path,
     "lost+found"sv,     "postgresql.auto.conf.tmp"sv, "postmaster.opts"sv,
     "postmaster.pid"sv, "recovery.signal"sv,          "standby.signal"sv,
-    "tablespace_map"sv, "tablespace_map.old"sv};
+    "tablespace_map"sv, "tablespace_map.old"sv,       instant_path};
 
 constexpr std::array other_vital_names{
     "PG_VERSION"sv, "pg_commit_ts"sv,    "pg_logical"sv,           "pg_twophase"sv,

@@ -65,6 +65,8 @@ inline constexpr std::string_view record_path = "barge_backup";
 // A salvaged data directory has this file. Its first line is a random mark, and the other lines say
 // what is lost.
 inline constexpr const char* salvage_path = "barge_salvaged";
+// An instant restore keeps its own files in this directory of the data directory.
+inline constexpr std::string_view instant_path = "barge_instant";
 inline constexpr std::string_view manifest_path = "backup_manifest";
 inline constexpr std::string_view original_configuration_path = "barge_configuration";
 

@@ -10,6 +10,7 @@
 #include "backup/restore/isolation.h"
 #include "backup/restore/paths.h"
 #include "base/error.h"
+#include "base/path_text.h"
 #include "base/text.h"
 #include "postgres/client/replication.h"
 
@@ -107,6 +108,17 @@ void configure_recovery(CopyConfiguration& settings, const RestoreDestination& d
                      : configure_target(settings, options, recovery, major_version);
 }
 
+void prepare_for_mount(CopyConfiguration& settings, const fs::path& directory) {
+  // Without fsync, a kill of barge would be to the server what a power cut is.
+  if (!settings.is_on("fsync", true)) settings.set("fsync", "on");
+  for (const auto& place : settings.find_list("unix_socket_directories")) {
+    if (place.starts_with('@') || !base::is_inside(base::normal_path(directory / place), directory))
+      continue;
+    base::throw_usage("with --instant, the server's socket cannot be inside the data directory",
+                      "give it another place with --set unix_socket_directories=DIR");
+  }
+}
+
 // The server reads data_directory only from postgresql.conf.
 void point_at_own_directory(const RestoreDestination& destination) {
   postgres::Settings settings;
@@ -181,6 +193,7 @@ void write_settings(const RestoreDestination& destination, const ClusterRecord& 
     destination.write_file(options.is_standby ? "standby.signal" : "recovery.signal", {});
   }
   if (is_scratch) return settings.write();
+  if (options.is_instant) prepare_for_mount(settings, destination.directory());
   const HostChecks host(destination, record, settings, context);
   host.adapt_settings();
   settings.write();

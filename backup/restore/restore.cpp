@@ -9,16 +9,16 @@
 #include "backup/restore/bad_pages.h"
 #include "backup/restore/copy_settings.h"
 #include "backup/restore/former_copy.h"
-#include "backup/restore/paths.h"
 #include "backup/restore/restore_command.h"
 #include "backup/restore/salvage.h"
 #include "backup/restore/section_copy.h"
 #include "backup/restore/server_start.h"
+#include "backup/restore/skeleton.h"
+#include "backup/restore/space_check.h"
 #include "backup/restore/target.h"
 #include "base/error.h"
 #include "postgres/files/control_file.h"
 #include "repository/restore_pin.h"
-#include "repository/snapshot/snapshot_reader.h"
 #include "walstream/segments/copy_mark.h"
 
 namespace barge::backup {
@@ -130,31 +130,6 @@ bool would_stop_early_without_signal(const Plan& plan, const postgres::ControlFi
   return plan.timeline != record.start_timeline || !recovery.restore_command.empty();
 }
 
-void check_space(const repository::Repository& repository, const Plan& plan,
-                 const Recovery& recovery, RestoreDestination& destination) {
-  const auto& snapshot = plan.wal.snapshot();
-  const auto bytes_of = [&](const std::string& name) {
-    const auto* found = snapshot.find(name);
-    auto bytes = found != nullptr ? found->bytes + found->entries * 256 : 0;
-    if (destination.options().only_databases.empty() || destination.options().target.is_salvage)
-      return bytes;
-    for_each_entry(repository, snapshot, name, [&](const archive::Entry& entry) {
-      if (is_left_out(entry, destination.options()))
-        bytes -= std::min(bytes, archive::ContentCursor(entry).remaining_bytes());
-    });
-    return bytes;
-  };
-  // A server needs two more segments to be promoted.
-  const auto segment_bytes = plan.wal.segment_size().bytes();
-  const auto copied = recovery.restore_command.empty() ? plan.segment_count() * segment_bytes : 0;
-  std::vector<SpaceNeed> needs{
-      {destination.directory(), bytes_of(section::data)},
-      {destination.wal_location(), std::max(bytes_of(section::wal), copied) + 2 * segment_bytes}};
-  for (const auto& tablespace : destination.tablespaces().backed_up())
-    needs.push_back({tablespace.location, bytes_of(section::tablespace(tablespace.oid))});
-  check_free_space(needs);
-}
-
 void report_plan(const Plan& plan, const Target& target, RestoreDestination& destination,
                  base::Events& events) {
   const auto& backup = plan.backup.backup;
@@ -176,7 +151,8 @@ void report_plan(const Plan& plan, const Target& target, RestoreDestination& des
 
 // Sets `backup_id` as soon as the backup is chosen.
 RestoreResult plan_and_copy(const repository::Repository& repository, const RestoreOptions& options,
-                            const engine::Context& context, std::string& backup_id) {
+                            const engine::Context& context, Skeleton* skeleton,
+                            std::string& backup_id) {
   check_settings(options);
   repository.require_content_key();
   const repository::Journal journal(repository);
@@ -186,7 +162,8 @@ RestoreResult plan_and_copy(const repository::Repository& repository, const Rest
   catalog.wal().warn_of_unusable_wal(context.events);
   // The destination is checked first, so that a refusal need not wait for the WAL to be read.
   RestoreDestination::check_directory(options, catalog.generation().subject.system_identifier);
-  std::optional<repository::RestorePin> pin;
+  std::optional<repository::RestorePin> own_pin;
+  auto& pin = skeleton != nullptr ? skeleton->pin : own_pin;
   const auto plan = make_plan(catalog, journal, target, context, [&](const std::string& id) {
     backup_id = id;
     if (!options.dry_run) pin.emplace(journal, id, context);
@@ -194,7 +171,10 @@ RestoreResult plan_and_copy(const repository::Repository& repository, const Rest
   const auto& backup = plan.backup.backup;
   const auto& record = plan.backup.record;
 
-  if (!target.is_salvage) check_objects(plan, repository::Inventory::of(repository));
+  const bool is_scratch = !options.scratch_tablespaces.empty();
+  const bool needs_all_files = skeleton == nullptr || !is_scratch;
+  if (!target.is_salvage && needs_all_files)
+    check_objects(plan, repository::Inventory::of(repository));
   check_can_start(options, record.major_version, context.cancellation);
   auto control = read_control(plan);
   const auto restore_command = choose_restore_command(catalog, plan, options, context);
@@ -204,7 +184,8 @@ RestoreResult plan_and_copy(const repository::Repository& repository, const Rest
   destination.tablespaces().place_created(plan.created_tablespaces,
                                           copies_wal && !options.is_standby);
   check_former_copy(destination, context);
-  check_space(repository, plan, recovery, destination);
+  if (options.is_instant) destination.check_can_be_mounted();
+  check_space(repository, plan, destination, needs_all_files, copies_wal);
   report_plan(plan, target, destination, context.events);
   RestoreResult result{destination.directory(), backup.id,        plan.timeline,
                        plan.last_start,         plan.last_commit, plan.segment_count()};
@@ -213,12 +194,13 @@ RestoreResult plan_and_copy(const repository::Repository& repository, const Rest
 
   destination.begin();
   auto kept = find_configuration(destination);
-  const bool is_scratch = !options.scratch_tablespaces.empty();
   if (is_scratch) kept = {"postgresql.conf", "postgresql.auto.conf"};
   clear_wal(destination, catalog, context);
   archive::Losses losses;
+  if (skeleton != nullptr)
+    skeleton->lay_out(destination.directory(), destination.tablespaces().backed_up());
   copy_sections(repository, plan, destination, kept, target.is_salvage ? &losses : nullptr,
-                context);
+                skeleton, context);
   result.losses = losses.list();
   record_losses(repository, backup.id, losses);
   if (result.has_losses()) finish_salvage(destination, record, result, context.events);
@@ -238,12 +220,13 @@ RestoreResult plan_and_copy(const repository::Repository& repository, const Rest
       !restore_command || check_as_servers_user(*restore_command, destination, context);
   delay_consistency(control, plan, recovery, options);
   // This comes first, so that an interrupt cannot leave a complete cluster without its pin.
-  if (!copies_wal) pin.value().let_lapse();
+  const bool outlives_process = !copies_wal && skeleton == nullptr;
+  if (outlives_process) pin.value().let_lapse();
   try {
     context.cancellation.check();
     destination.complete(base::as_bytes(control.content));
   } catch (const std::exception&) {
-    if (!copies_wal) pin.value().release();
+    if (outlives_process) pin.value().release();
     throw;
   }
   if (options.starts && !gets_wal && options.primary.empty())
@@ -253,8 +236,10 @@ RestoreResult plan_and_copy(const repository::Repository& repository, const Rest
         "the standby takes queries only once a transaction with over 64 "
         "subtransactions has ended on its primary, and --start waits for that");
   }
+  if (skeleton != nullptr) skeleton->outside_configuration = destination.outside_configuration();
+  if (is_scratch || skeleton != nullptr) return result;
   try {
-    if (!is_scratch) prepare_or_start_server(result, destination, record.major_version, context);
+    prepare_or_start_server(result, destination, record.major_version, context);
   } catch (const base::Error& error) {
     if (!result.has_losses() || error.kind() != base::ErrorKind::failed) throw;
     throw base::Error(base::ErrorKind::damaged, error.what(), error.hint());
@@ -265,10 +250,10 @@ RestoreResult plan_and_copy(const repository::Repository& repository, const Rest
 }  // namespace
 
 RestoreResult restore(const repository::Repository& repository, const RestoreOptions& options,
-                      const engine::Context& context) {
+                      const engine::Context& context, Skeleton* skeleton) {
   std::string backup_id;
   return repository::reading_backup(
-      backup_id, [&] { return plan_and_copy(repository, options, context, backup_id); });
+      backup_id, [&] { return plan_and_copy(repository, options, context, skeleton, backup_id); });
 }
 
 }  // namespace barge::backup

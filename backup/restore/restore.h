@@ -12,10 +12,13 @@
 // as notes.
 namespace barge::backup {
 
+struct Skeleton;
+
 // Restores into a directory on this host. Foreseeable problems are refused before anything is
-// written.
+// written. With an empty `skeleton`, most files are left out and listed there, and no server is
+// started.
 RestoreResult restore(const repository::Repository& repository, const RestoreOptions& options,
-                      const engine::Context& context);
+                      const engine::Context& context, Skeleton* skeleton = nullptr);
 
 // Runs `restore` on `host`, which gets access to the repository's store and its key. If `jobs` is
 // zero, the remote host chooses the number.

@@ -15,6 +15,8 @@
 #include "base/path_text.h"
 #include "base/small_file.h"
 #include "base/text.h"
+#include "mount/mount_table.h"
+#include "mount/real_tree.h"
 #include "postgres/files/control_file.h"
 #include "postgres/files/data_directory.h"
 #include "postgres/files/relation_path.h"
@@ -94,6 +96,7 @@ RestoreDestination::RestoreDestination(const RestoreOptions& options, const Clus
 bool RestoreDestination::check_directory(const RestoreOptions& options,
                                          std::uint64_t system_identifier) {
   const auto directory = base::normal_path(options.directory);
+  mount::detach_dead_mounts(directory);
   refuse_overlap_with_repository(directory, options.repository_whereabouts);
   if (is_unused(directory)) return false;
   const auto name = base::quote(directory.native());
@@ -101,6 +104,12 @@ bool RestoreDestination::check_directory(const RestoreOptions& options,
           postgres::find_running_server(base::open_file(directory, O_RDONLY).get())) {
     base::throw_usage(fmt::format("PostgreSQL is running on {} as process {}", name, *server),
                       "stop that server first, or restore into another directory");
+  }
+  if (fs::exists(directory / instant_plan_path) &&
+      !fs::exists(directory / postgres::control_file_path)) {
+    base::throw_usage(name + " holds an instant restore that has not finished",
+                      "repeat that command, with --instant, to go on with every commit kept; or "
+                      "empty the directory");
   }
   const auto found = find_system_identifier(directory);
   if (found == system_identifier && options.delta) return true;
@@ -127,6 +136,36 @@ bool RestoreDestination::check_directory(const RestoreOptions& options,
                     "restore into an empty directory");
 }
 
+bool RestoreDestination::holds_only_an_attempt(const fs::path& directory) {
+  return read_mark(directory).ends_with(began_empty) &&
+         !fs::exists(directory / postgres::control_file_path);
+}
+
+void RestoreDestination::check_can_be_mounted() const {
+  std::vector<fs::path> covered{fs::weakly_canonical(directory_)};
+  const auto refuse = [](const std::string& location, std::string_view problem) {
+    base::throw_usage(fmt::format("--instant cannot use {} for a tablespace, since it {}",
+                                  base::quote(location), problem),
+                      "give it a directory of its own with --tablespace-map");
+  };
+  const auto check_apart = [&](const std::string& location) {
+    auto place = fs::weakly_canonical(location);
+    for (const auto& other : covered) {
+      if (base::is_inside(place, other) || base::is_inside(other, place))
+        refuse(location, "overlaps " + base::quote(other.native()));
+    }
+    return place;
+  };
+  for (const auto& tablespace : tablespaces_.backed_up()) {
+    covered.push_back(check_apart(tablespace.location));
+    const auto is_own = [&](const fs::path& path) { return path == version_directory(tablespace); };
+    if (!holds_only(tablespace.location, is_own)) refuse(tablespace.location, "holds other files");
+  }
+  for (const auto& [record, location] : tablespaces_.created())
+    if (!location.empty() && base::is_inside(fs::weakly_canonical(location), covered.front()))
+      check_apart(location);
+}
+
 fs::path RestoreDestination::version_directory(const postgres::Tablespace& tablespace) const {
   return fs::path(tablespace.location) / version_name_;
 }
@@ -143,8 +182,8 @@ void RestoreDestination::begin() {
   }
   // An attempt that was interrupted after it wrote pg_control has left a complete cluster, which
   // may have been used since.
-  has_former_copy_ = is_used_ && (!read_mark(directory_).ends_with(began_empty) ||
-                                  fs::exists(directory_ / postgres::control_file_path));
+  has_former_copy_ = is_used_ && !holds_only_an_attempt(directory_);
+  if (fs::remove_all(directory_ / instant_path) > 0) sync_file_system(directory_);
   config_files_ = ConfigFiles::find(directory_, source_config_file_, has_former_copy_);
   replace_file(unfinished_mark, base::as_bytes(fmt::format("{}{}", system_identifier_,
                                                            has_former_copy_ ? "" : began_empty)));
@@ -247,8 +286,11 @@ void RestoreDestination::complete(base::Bytes control_file) const {
   record_owner();
   if (::fchmod(lock_.get(), mode()) != 0)
     base::throw_file_error("set the permissions of", directory_.native());
-  sync_file_system(wal_directory());
-  sync_file_system(directory_);
+  if (options_.scratch_tablespaces.empty()) {
+    sync_file_system(wal_directory());
+    sync_file_system(directory_);
+  }
+  if (options_.is_instant) return replace_file(mount::held_control_path, control_file);
   replace_file(std::string(postgres::control_file_path), control_file);
   fs::remove(directory_ / unfinished_mark);
   if (::fsync(lock_.get()) != 0) base::throw_file_error("sync", directory_.native());

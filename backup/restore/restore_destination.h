@@ -12,6 +12,9 @@ namespace barge::backup {
 // system identifier. A second line means that the directory was empty before the first attempt.
 inline constexpr const char* unfinished_mark = "barge_restore_unfinished";
 
+// An instant restore writes this file once a server may use the directory.
+inline constexpr const char* instant_plan_path = "barge_instant/plan";
+
 // The directories that a restore writes to. Between `begin` and `complete` no server can start on
 // them, because pg_control is missing.
 class RestoreDestination {
@@ -22,6 +25,11 @@ class RestoreDestination {
 
   // Runs those of the constructor's checks that need no backup. Returns the value for `is_used`.
   static bool check_directory(const RestoreOptions& options, std::uint64_t system_identifier);
+
+  // Whether the directory holds only what an interrupted restore has written into an empty one.
+  static bool holds_only_an_attempt(const std::filesystem::path& directory);
+  // Throws `usage` unless a mount can cover the data directory and each tablespace by itself.
+  void check_can_be_mounted() const;
 
   const std::filesystem::path& directory() const { return directory_; }
   const RestoreOptions& options() const { return options_; }
@@ -41,9 +49,13 @@ class RestoreDestination {
   // this only after `begin`.
   bool has_former_copy() const { return has_former_copy_; }
 
-  // Call these two functions only after `begin`.
+  // Call these three functions only after `begin`.
   const ConfigFiles& config_files() const { return config_files_; }
   bool has_outside_configuration() const { return config_files_.main.parent_path() != directory_; }
+  // The path of that configuration, or empty.
+  std::string outside_configuration() const {
+    return has_outside_configuration() ? config_files_.main.native() : "";
+  }
 
   // Throws `locked` if another restore is writing to the directory.
   void begin();
@@ -57,6 +69,7 @@ class RestoreDestination {
   // Like `write_file`, but atomic, and durable on return.
   void replace_file(const std::string& path, base::Bytes content) const;
   // Prepares the tablespaces that recovery will create, syncs all files, and writes pg_control.
+  // An instant restore gets pg_control under another name, and stays unfinished.
   void complete(base::Bytes control_file) const;
 
  private:

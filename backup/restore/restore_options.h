@@ -56,6 +56,8 @@ struct RestoreOptions {
   // has it.
   std::string wal_directory;
   bool starts = false;
+  // The server starts before the files are there. This works only on this host.
+  bool is_instant = false;
   // The directory of the server's programs. If this is empty, the programs are searched for.
   std::string programs;
   // The caller is on another host, so its repository location may not be reachable from this host.
@@ -65,7 +67,8 @@ struct RestoreOptions {
   // directory for the tablespaces, the restored cluster has none of its source's settings and
   // paths.
   std::string scratch_tablespaces;
-  // If this set is not empty, the files of all other databases are left out.
+  // If this set is not empty, the files of all other databases are left out, unless recovery needs
+  // them.
   std::set<std::uint32_t> only_databases;
 };
 

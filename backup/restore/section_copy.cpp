@@ -85,8 +85,10 @@ void add_wal_file(const RestoreDestination& destination, const std::string& name
 
 }  // namespace
 
-bool is_left_out(const archive::Entry& entry, const RestoreOptions& options) {
-  if (options.only_databases.empty() || entry.type == archive::EntryType::directory) return false;
+bool is_left_out(const archive::Entry& entry, const Plan& plan, const RestoreOptions& options) {
+  if (options.only_databases.empty() || plan.needs.copies_database ||
+      entry.type == archive::EntryType::directory)
+    return false;
   const auto directory = fs::path(entry.path.text()).parent_path();
   const auto oid = base::parse_integer<std::uint32_t>(directory.filename().native());
   return oid && postgres::is_relation_directory(directory.native()) &&
@@ -95,12 +97,18 @@ bool is_left_out(const archive::Entry& entry, const RestoreOptions& options) {
 
 void copy_sections(const repository::Repository& repository, const Plan& plan,
                    RestoreDestination& destination, std::set<std::string> kept,
-                   archive::Losses* losses, const engine::Context& context) {
+                   archive::Losses* losses, Skeleton* skeleton, const engine::Context& context) {
+  std::map<std::string, std::uint64_t> large_left_out;
   const auto send = [&](const std::vector<std::string>& sections, const fs::path& directory,
                         Filter filter, archive::CopyOptions options) {
     repository::SnapshotReader reader(repository, plan.wal.snapshot(), sections);
-    reader.skip_if(
-        [&](const archive::Entry& entry) { return is_left_out(entry, destination.options()); });
+    auto* const on_demand = skeleton != nullptr ? skeleton->files_of(sections.front()) : nullptr;
+    reader.skip_if([&](const archive::Entry& entry) {
+      if (on_demand != nullptr) return on_demand->add(entry);
+      if (!is_left_out(entry, plan, destination.options())) return false;
+      if (entry.size > 256 * base::kibibyte) large_left_out[entry.path.text()] = entry.size;
+      return true;
+    });
     // Without its WAL and its label, a backup cannot become consistent.
     if (sections.front() != section::wal && sections.front() != section::label)
       reader.salvage_into(losses);
@@ -137,6 +145,11 @@ void copy_sections(const repository::Repository& repository, const Plan& plan,
   send({section::wal}, destination.wal_directory(), below("pg_wal"), {});
   for (const auto* const name : {section::configuration, section::label})
     send({name}, destination.directory(), without(kept), {});
+  // If replay changes a page of a missing file, it first writes zeros for all earlier pages.
+  for (const auto& [path, size] : large_left_out) {
+    destination.write_file(path, {});
+    fs::resize_file(destination.directory() / path, size);
+  }
 }
 
 // A server counts up from its own timeline, and takes the first number without a history file.

@@ -30,8 +30,7 @@ ServerUser::ServerUser(const std::filesystem::path& data_directory,
   home_ = entry.pw_dir;
 }
 
-base::ProgramRun ServerUser::run(const std::vector<std::string>& arguments,
-                                 std::chrono::seconds timeout) const {
+std::vector<std::string> ServerUser::command(const std::vector<std::string>& arguments) const {
   std::vector<std::string> words;
   const bool changes_user = ::geteuid() == 0 && id_ != 0;
   if (changes_user) {
@@ -41,7 +40,12 @@ base::ProgramRun ServerUser::run(const std::vector<std::string>& arguments,
   words.insert(words.end(), {"/bin/sh", "-c", R"(cd / && export "$0" && exec "$@")",
                              changes_user ? "HOME=" + home_ : "HOME"});
   words.insert(words.end(), arguments.begin(), arguments.end());
-  return base::run_to_end(words, "", cancellation_, timeout);
+  return words;
+}
+
+base::ProgramRun ServerUser::run(const std::vector<std::string>& arguments,
+                                 std::chrono::seconds timeout) const {
+  return base::run_to_end(command(arguments), "", cancellation_, timeout);
 }
 
 // A failure to run the test must not count as "no", which would change the restored settings.

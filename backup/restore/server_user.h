@@ -20,7 +20,10 @@ class ServerUser {
   // The name is empty if this host has no such user.
   const std::string& name() const { return name_; }
 
-  // Runs a program in the root directory, with this process's environment.
+  // Returns a command line that runs a program as this user, in the root directory and with this
+  // process's environment.
+  std::vector<std::string> command(const std::vector<std::string>& arguments) const;
+  // Runs that command line.
   base::ProgramRun run(const std::vector<std::string>& arguments,
                        std::chrono::seconds timeout = std::chrono::years(1)) const;
   bool can_read(const std::filesystem::path& path) const { return passes_test("-r", path); }

@@ -8,6 +8,7 @@ void ReplayNeeds::add(const postgres::WalRecord& record) {
   if (const auto new_limits = record.new_limits()) limits.raise_to(*new_limits);
   if (const auto creation = record.tablespace_creation(); creation && creation->location.empty())
     creates_in_place_tablespace = true;
+  copies_database = copies_database || record.database_copy();
   has_extension_records = has_extension_records || record.is_from_extension();
   const auto running = can_take_queries ? std::nullopt : record.running_transactions();
   if (!running) return;

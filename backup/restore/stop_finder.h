@@ -14,6 +14,7 @@ struct ReplayNeeds {
   postgres::Limits limits;
   bool creates_in_place_tablespace = false;
   bool has_extension_records = false;
+  bool copies_database = false;
   // A server in recovery accepts queries, and can pause, only once it knows all running
   // transactions.
   bool can_take_queries = false;

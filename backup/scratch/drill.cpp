@@ -9,9 +9,9 @@
 
 #include "backup/catalog/branches.h"
 #include "backup/restore/plan.h"
+#include "backup/scratch/relation_check.h"
 #include "backup/scratch/scratch_server.h"
 #include "base/file.h"
-#include "repository/snapshot/verification.h"
 
 namespace barge::backup {
 namespace {
@@ -74,31 +74,6 @@ QueryResults::QueryResults(const ScratchServer& server, const std::string& datab
 
 using base::ErrorKind;
 
-// PostgreSQL 13 has no pg_amcheck, and its amcheck extension can check only indexes.
-void check_relations(const ScratchServer& server, unsigned jobs) {
-  if (server.major_version() >= 14) {
-    server.run("pg_amcheck",
-               {"--all", "--install-missing", "--heapallindexed",
-                fmt::format("--jobs={}", std::min(jobs, 16U)),
-                fmt::format("--maintenance-db={}", ScratchServer::maintenance_database),
-                fmt::format("--exclude-database={}", ScratchServer::maintenance_database)});
-    return;
-  }
-  for (const auto& database :
-       server.query(ScratchServer::maintenance_database,
-                    "SELECT datname FROM pg_database WHERE datallowconn AND datconnlimit <> -2 AND "
-                    "datname <> current_database()")) {
-    server.query(database,
-                 "CREATE EXTENSION IF NOT EXISTS amcheck; SELECT set_config('search_path', "
-                 "extnamespace::regnamespace::text, false) "
-                 "FROM pg_extension WHERE extname = 'amcheck';"
-                 "SELECT count(bt_index_check(indexrelid, true)) FROM pg_index JOIN pg_class ON "
-                 "oid = indexrelid "
-                 "WHERE indisvalid AND relkind = 'i' AND relpersistence <> 't' AND relam = (SELECT "
-                 "oid FROM pg_am WHERE amname = 'btree')");
-  }
-}
-
 void check_query(const ScratchServer& server, const std::string& database, const std::string& query,
                  base::Events& events) {
   const QueryResults results(server, database, query);
@@ -127,15 +102,10 @@ void restore_and_check(const repository::Repository& repository, const DrillOpti
     check_query(server, options.database, query, context.events);
 }
 
+// Damage that the drill has met is recorded like that of any other reader.
 void record_drill(const repository::Repository& repository, const repository::Drill& outcome,
-                  bool has_found_damage, const engine::Context& context) try {
-  repository::Journal journal(repository);
-  journal.record(outcome);
-  if (!has_found_damage) return;
-  // Find and mark the damaged objects, so that the next backup stores their content again.
-  journal.record(verify_backups(repository, journal, std::vector(journal.backups()),
-                                repository::Depth::full, context)
-                     .verdict);
+                  const engine::Context& context) try {
+  repository::Journal(repository).record(outcome);
 } catch (const base::Error& error) {
   context.events.warn(fmt::format("the drill's result is not recorded: {}", error.what()),
                       "'barge check' will not report this drill");
@@ -161,11 +131,10 @@ RestoreResult drill(const repository::Repository& repository, const DrillOptions
         (target.kind == Target::Kind::none || target.kind == Target::Kind::latest);
     if (error.kind() != ErrorKind::cancelled &&
         (error.kind() != ErrorKind::usage || is_latest_unreachable))
-      record_drill(repository, {started, result.backup, error.what()},
-                   error.kind() == ErrorKind::damaged, context);
+      record_drill(repository, {started, result.backup, error.what()}, context);
     throw;
   }
-  record_drill(repository, {started, result.backup}, false, context);
+  record_drill(repository, {started, result.backup}, context);
   return result;
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "backup/restore/plan.h"
+#include "backup/scratch/dump_selection.h"
 #include "backup/scratch/lost_rows.h"
 #include "base/damage.h"
 #include "base/file_stream.h"
@@ -29,81 +30,11 @@ Oids guess_databases(const repository::Repository& repository, const DumpOptions
                        1024 * base::mebibyte);
   if (!pages) return {};
   auto wanted = postgres::find_database_oids(pages->bytes(), options.database);
-  auto maintenance =
-      postgres::find_database_oids(pages->bytes(), ScratchServer::maintenance_database);
+  auto maintenance = postgres::find_database_oids(pages->bytes(), "template0");
   if (wanted.empty() || maintenance.empty()) return {};
   wanted.merge(maintenance);
+  wanted.merge(postgres::find_database_oids(pages->bytes(), "template1"));
   return wanted;
-}
-
-// pg_dump matches a pattern literally if the pattern is in double quotes.
-std::vector<std::string> schema_arguments(const ScratchServer& server, const DumpOptions& options) {
-  auto patterns = server.query(
-      options.database,
-      R"(SELECT '--schema="' || replace(nspname, '"', '""') || '"' FROM pg_namespace WHERE nspname::text = :'schema')",
-      {"schema=" + options.schema});
-  if (!patterns.empty()) return patterns;
-  base::throw_usage(
-      "there is no schema " + base::quote(options.schema) + " at that target",
-      "if it was dropped, give the --xid of the transaction that dropped it, with --exclusive");
-}
-
-// Returns the OIDs of the table and of its partitions and child tables, which hold its rows.
-std::vector<std::string> find_tables(const ScratchServer& server, const DumpOptions& options) {
-  const auto found = server.query(options.database, R"(
-      SELECT c.oid::regclass FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
-      WHERE relkind IN ('r', 'p', 'v', 'm', 'f', 'S') AND :'schema' IN ('', nspname::text)
-      AND :'table' IN (relname::text, nspname || '.' || relname, format('%I.%I', nspname, relname)) ORDER BY 1 LIMIT 5)",
-                                  {"schema=" + options.schema, "table=" + options.table});
-  if (found.empty()) {
-    base::throw_usage(
-        "there is no table " + base::quote(options.table) + " at that target",
-        "if it was dropped, give the --xid of the transaction that dropped it, with --exclusive");
-  }
-  if (found.size() > 1) {
-    base::throw_usage(fmt::format("several tables are named {}: {}", base::quote(options.table),
-                                  fmt::join(found, ", ")),
-                      "add --schema");
-  }
-  return server.query(options.database, R"(
-      WITH RECURSIVE family (member) AS (
-        SELECT :'table'::regclass::oid UNION SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = member)
-      SELECT member FROM family)",
-                      {"table=" + found.front()});
-}
-
-// Returns the arguments that make pg_dump dump only the requested schema or table.
-std::vector<std::string> selection_arguments(const ScratchServer& server,
-                                             const DumpOptions& options, base::Events& events) {
-  const auto tables =
-      options.table.empty() ? std::vector<std::string>() : find_tables(server, options);
-  const std::vector variables{fmt::format("tables={{{}}}", fmt::join(tables, ",")),
-                              "schema=" + options.schema};
-  const std::string chosen = R"( FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE
-      CASE :'tables' WHEN '{}' THEN :'schema' IN ('', nspname::text) ELSE c.oid = ANY (:'tables'::oid[]) END)";
-  const auto unlogged = server.query(
-      options.database,
-      "SELECT c.oid::regclass" + chosen + " AND relpersistence = 'u' AND relkind = 'r' LIMIT 5",
-      variables);
-  if (!unlogged.empty()) {
-    events.warn(fmt::format("unlogged tables are empty after a recovery, and so in this dump: {}",
-                            fmt::join(unlogged, ", ")),
-                "");
-  }
-  auto arguments =
-      !tables.empty()
-          ? server.query(
-                options.database,
-                R"(SELECT '--table="' || replace(nspname, '"', '""') || '"."' || replace(relname, '"', '""') || '"')" +
-                    chosen,
-                variables)
-      : !options.schema.empty() ? schema_arguments(server, options)
-                                : std::vector<std::string>();
-  // The patterns are in the client encoding, so pg_dump must use the same encoding.
-  if (!arguments.empty())
-    arguments.push_back("--encoding=" +
-                        server.query(options.database, "SHOW client_encoding").at(0));
-  return arguments;
 }
 
 // `result` is set as soon as the files are restored.
@@ -111,9 +42,17 @@ void restore_and_dump(const repository::Repository& repository, const DumpOption
                       base::Output& output, const engine::Context& context, RestoreResult& result) {
   std::optional<ScratchServer> server(std::in_place, repository, options.scratch, context);
   Oids guessed;
-  const auto guess = [&] { guessed = guess_databases(repository, options, context); };
-  options.scratch.target.is_salvage ? (void)base::damage_in(guess) : guess();
-  result = server->restore(guessed);
+  // A salvage must read everything to know what is lost.
+  const bool is_salvage = options.scratch.target.is_salvage;
+  const auto problem = is_salvage ? std::nullopt : server->find_mount_problem();
+  if (problem) options.on_restore_first(*problem);
+  if (problem || is_salvage) {
+    const auto guess = [&] { guessed = guess_databases(repository, options, context); };
+    is_salvage ? (void)base::damage_in(guess) : guess();
+    result = server->restore(guessed);
+  } else {
+    result = server->mount();
+  }
   server->start();
   if (const auto oid = server->find_database(options.database);
       !guessed.empty() && !guessed.contains(oid)) {

@@ -7,11 +7,13 @@ namespace barge::backup {
 
 struct DumpOptions {
   ScratchOptions scratch;
-  // These are exact names, not patterns. `schema` and `table` may be empty, and `table` may be
-  // schema-qualified.
+  // These are exact names, not patterns. A table may be schema-qualified. If there are both schemas
+  // and tables, the tables are looked for in those schemas.
   std::string database;
-  std::string schema;
-  std::string table;
+  std::vector<std::string> schemas;
+  std::vector<std::string> tables;
+  // Is called with the reason if the database must be restored first.
+  std::function<void(const std::string&)> on_restore_first = [](const std::string&) {};
 };
 
 // Writes a dump in pg_dump's custom format. The caller commits the output. Throws `usage` if the

@@ -7,6 +7,7 @@
 #include "base/environment.h"
 #include "base/error.h"
 #include "base/path_text.h"
+#include "mount/mount_table.h"
 
 namespace barge::backup {
 namespace {
@@ -25,6 +26,21 @@ base::Descriptor try_lock_directory(const fs::path& path) {
   return directory;
 }
 
+// A cluster may have read-only directories.
+void remove_tree(const fs::path& path) noexcept try {
+  mount::detach_dead_mounts(path);
+  std::error_code error;
+  fs::remove_all(path, error);
+  if (!error) return;
+  for (const auto& item : fs::recursive_directory_iterator(path)) {
+    if (item.is_directory() && !item.is_symlink())
+      fs::permissions(item, fs::perms::owner_all, fs::perm_options::add);
+  }
+  fs::remove_all(path);
+} catch (const std::exception&) {
+  return;  // The next run tries again.
+}
+
 }  // namespace
 
 ScratchDirectory::ScratchDirectory(const std::string& parent) {
@@ -37,8 +53,7 @@ ScratchDirectory::ScratchDirectory(const std::string& parent) {
   for (const auto& item : fs::directory_iterator(parent_path, ignored)) {
     if (!item.path().filename().native().starts_with(prefix) || fs::is_empty(item.path(), ignored))
       continue;
-    if (const auto held_lock = try_lock_directory(item.path()))
-      fs::remove_all(item.path(), ignored);
+    if (const auto held_lock = try_lock_directory(item.path())) remove_tree(item.path());
   }
   path_ = parent_path / (std::string(prefix) + base::random_hex());
   // The mode is 0711, because a server that runs as another user must traverse the directory.
@@ -50,9 +65,12 @@ ScratchDirectory::ScratchDirectory(const std::string& parent) {
   }
 }
 
-ScratchDirectory::~ScratchDirectory() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
+ScratchDirectory::~ScratchDirectory() { remove_tree(path_); }
+
+std::optional<std::string> ScratchDirectory::find_fuse_problem() const {
+  const auto place = path_ / "trial";
+  fs::create_directory(place);
+  return mount::find_fuse_problem(place);
 }
 
 }  // namespace barge::backup

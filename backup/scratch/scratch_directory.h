@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include <optional>
 #include "base/file.h"
 
 namespace barge::backup {
@@ -16,6 +17,8 @@ class ScratchDirectory {
   ~ScratchDirectory();
 
   const std::filesystem::path& path() const { return path_; }
+  // Returns why no backup can be mounted here, if that is so.
+  std::optional<std::string> find_fuse_problem() const;
 
  private:
   std::filesystem::path path_;

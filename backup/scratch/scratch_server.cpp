@@ -7,8 +7,13 @@
 #include <csignal>
 #include <fstream>
 
+#include <ranges>
 #include "backup/catalog/cluster_record.h"
+#include "backup/catalog/system_catalogs.h"
 #include "backup/restore/restore.h"
+#include "base/damage.h"
+#include "base/environment.h"
+#include "base/path_text.h"
 #include "base/program_run.h"
 #include "base/small_file.h"
 #include "base/text.h"
@@ -22,10 +27,8 @@ namespace {
 using namespace std::chrono_literals;
 using postgres::summarize_output;
 
-// This names the data directory, which is the working directory of every program that we run. The
-// real path could be too long for a socket.
-constexpr const char* socket_directory = "/proc/self/cwd";
-constexpr const char* role = "barge_scratch";
+constexpr const char* scratch_role = "barge_scratch";
+constexpr const char* access_rules_file = "barge_hba.conf";
 
 // Forwards warnings and progress. Drops the restore's notes about starting the restored cluster.
 class WarningsOnly : public base::Events {
@@ -75,7 +78,8 @@ ScratchServer::ScratchServer(const repository::Repository& repository,
       context_(context),
       programs_(options.programs, find_major_version(repository, options.target),
                 context.cancellation),
-      scratch_(options.directory) {
+      scratch_(options.directory),
+      socket_(scratch_) {
   const auto trial = base::run_to_end(programs_.command("postgres", scratch_.path(), {"--version"}),
                                       "", context.cancellation);
   if (trial.status == 0) return;
@@ -86,52 +90,88 @@ ScratchServer::ScratchServer(const repository::Repository& repository,
 
 ScratchServer::~ScratchServer() {
   if (!server_) return;
+  if (mount_) mount_->source().give_up();
   server_->signal(SIGQUIT);
   server_->wait(30s);
 }
 
-RestoreResult ScratchServer::restore(const std::set<std::uint32_t>& only_databases) {
+RestoreResult ScratchServer::restore_to(Skeleton* skeleton) {
   if (::mkdir(directory().c_str(), 0700) != 0)
     base::throw_file_error("create", directory().native());
   RestoreOptions restore{.directory = data_directory(),
                          .target = options_.target,
                          .settings = options_.settings,
+                         .wal_directory = skeleton != nullptr ? directory() / "wal" : "",
                          .scratch_tablespaces = directory() / "tablespaces",
-                         .only_databases = only_databases};
+                         .only_databases = only_databases_};
   // pg_dump locks every table that it dumps. The lock table has room for max_locks_per_transaction
-  // locks for each allowed connection.
-  restore.settings.insert(restore.settings.begin(), {"max_connections=24", "max_wal_senders=0",
-                                                     "max_locks_per_transaction=8192"});
-  only_databases_ = only_databases;
+  // locks for each allowed connection. Recovery needs room for all of the source's origins.
+  restore.settings.insert(
+      restore.settings.begin(),
+      {"max_connections=24", "max_wal_senders=0", "max_locks_per_transaction=8192",
+       major_version() >= 18 ? "max_active_replication_origins=10000"
+                             : "max_replication_slots=10000"});
   WarningsOnly events(context_.events);
   auto result = backup::restore(
       repository_, restore,
-      {events, context_.cancellation, context_.jobs, context_.most_bytes_per_second});
+      {events, context_.cancellation, context_.jobs, context_.most_bytes_per_second}, skeleton);
   events.advance();
   losses_ = result.losses;
-  const auto rules = directory() / "hba";
-  base::write_at(base::open_file(rules, O_WRONLY | O_CREAT | O_EXCL, 0600).get(),
-                 base::as_bytes("local all all trust\n"), 0, rules.native());
+  backup_id_ = result.backup;
+  record_ =
+      base::from_record<ClusterRecord>(repository::Journal(repository_).find(backup_id_).details);
+  real_data_directory_ = base::open_file(data_directory(), O_RDONLY | O_DIRECTORY);
+  write_access_rules();
   programs_.chown_to_server_user(directory());
+  programs_.chown_to_server_user(socket_.path());
   return result;
+}
+
+RestoreResult ScratchServer::restore(const std::set<std::uint32_t>& only_databases) {
+  only_databases_ = only_databases;
+  return restore_to(nullptr);
+}
+
+RestoreResult ScratchServer::mount() {
+  auto result = restore_to(&skeleton_);
+  mount_ = skeleton_.mount(repository_, backup_id_, record_, context_);
+  return result;
+}
+
+// The rules are in the data directory, because the source's rules may name files beside them.
+void ScratchServer::write_access_rules() const {
+  auto rules = fmt::format("local all all trust\nhost all {} all reject\n", scratch_role);
+  if (options_.port != 0)
+    rules += base::read_small_file(data_directory() / in_copy(record_.hba_file, "pg_hba.conf"))
+                 .value_or("");
+  const auto path = data_directory() / access_rules_file;
+  base::write_at(base::open_file(path, O_WRONLY | O_CREAT | O_TRUNC, 0600).get(),
+                 base::as_bytes(rules), 0, path.native());
+}
+
+std::string ScratchServer::in_copy(const std::string& source_file, const char* usual_name) const {
+  if (!base::is_inside(source_file, record_.data_directory)) return usual_name;
+  return std::filesystem::path(source_file).lexically_relative(record_.data_directory);
 }
 
 // The settings here override the user's settings.
 std::vector<std::string> ScratchServer::server_command(
     const std::vector<std::string>& single_user) const {
-  std::vector<std::string> settings{"listen_addresses=",
-                                    "port=5432",
-                                    fmt::format("unix_socket_directories={}", socket_directory),
-                                    "hba_file=../hba",
-                                    "ident_file=/dev/null",
-                                    "archive_mode=off",
-                                    "hot_standby=off",
-                                    "fsync=off",
-                                    "autovacuum=off",
-                                    "logging_collector=off",
-                                    "lc_messages=C",
-                                    "restart_after_crash=off",
-                                    "allow_in_place_tablespaces=on"};
+  std::vector<std::string> settings{
+      options_.port != 0 ? "listen_addresses=localhost" : "listen_addresses=",
+      fmt::format("port={}", port()),
+      "unix_socket_directories=" + socket_.path().native(),
+      fmt::format("hba_file={}", access_rules_file),
+      "ident_file=" +
+          (options_.port != 0 ? in_copy(record_.ident_file, "pg_ident.conf") : "/dev/null"),
+      "archive_mode=off",
+      "hot_standby=off",
+      "fsync=off",
+      "autovacuum=off",
+      "logging_collector=off",
+      "lc_messages=C",
+      "restart_after_crash=off",
+      "allow_in_place_tablespaces=on"};
   if (!only_databases_.empty()) settings.emplace_back("ignore_invalid_pages=on");
   // A salvage wants the rows of the intact pages. The catalogs can be read without their indexes.
   if (!losses_.empty()) settings.emplace_back("zero_damaged_pages=on");
@@ -151,14 +191,28 @@ std::string ScratchServer::log() const {
       base::read_start_of_file(scratch_.path() / "log", 64 * base::mebibyte).bytes()));
 }
 
+void ScratchServer::throw_if_read_failed() const {
+  if (const auto failure = mount_ ? mount_->source().first_failure() : nullptr)
+    repository::reading_backup(backup_id_, [&] { std::rethrow_exception(failure); });
+}
+
 void ScratchServer::fail(const std::string& problem) const {
   context_.cancellation.check();
+  throw_if_read_failed();
   const auto gist = summarize_output(log());
-  if (gist.find("contains errors") != std::string::npos) base::throw_usage("--set: " + gist);
+  if (gist.find("contains errors") != gist.npos) base::throw_usage("--set: " + gist);
+  const bool may_lack_setting =
+      gist.find("resource manager") != gist.npos || gist.find("increase") != gist.npos;
   base::throw_failure(
       fmt::format("the scratch server {}: {}", problem, gist),
-      "it runs without the source cluster's settings; use --set NAME=VALUE to add one, such as "
-      "shared_preload_libraries");
+      gist.find("TCP/IP sockets") != gist.npos ? "choose another --port"
+      : may_lack_setting
+          ? "it runs without the source cluster's settings; use --set NAME=VALUE to add one"
+          : "");
+}
+
+void ScratchServer::check_running(std::chrono::milliseconds timeout) {
+  if (server_->wait(timeout)) fail("has stopped");
 }
 
 // Recovery runs with ignore_invalid_pages when some databases are not restored. This checks the log
@@ -180,13 +234,13 @@ void ScratchServer::check_pages() const {
 // their locks.
 void ScratchServer::roll_back_prepared() const {
   for (const auto& oid :
-       query(maintenance_database,
+       query(maintenance_database_,
              "SELECT DISTINCT oid FROM pg_prepared_xacts JOIN pg_database ON datname = database")) {
     if (!only_databases_.empty() &&
         !only_databases_.contains(base::parse_integer<std::uint32_t>(oid).value_or(0)))
       continue;
     query(
-        query(maintenance_database, "SELECT datname FROM pg_database WHERE oid = " + oid).at(0),
+        query(maintenance_database_, "SELECT datname FROM pg_database WHERE oid = " + oid).at(0),
         R"(SELECT format('ROLLBACK PREPARED %L', gid) FROM pg_prepared_xacts WHERE database = current_database() \gexec)");
     context_.events.note("rolled back prepared transactions in the restored cluster");
   }
@@ -198,9 +252,9 @@ void ScratchServer::launch() {
       base::open_file(scratch_.path() / "log", O_WRONLY | O_CREAT | O_TRUNC | O_APPEND, 0600);
   server_.emplace(server_command({}), base::open_file("/dev/null", O_RDONLY).get(), log.get(),
                   log.get());
-  while (base::read_small_file(data_directory() / "postmaster.pid").value_or("").find("\nready") ==
-         std::string::npos) {
-    if (server_->wait(20ms)) fail("has not reached the target");
+  const auto lock_file = base::path_of_descriptor(real_data_directory_.get()) + "/postmaster.pid";
+  while (base::read_small_file(lock_file).value_or("").find("\nready") == std::string::npos) {
+    if (server_->wait(4ms)) fail("has not reached the target");
     context_.cancellation.check();
   }
 }
@@ -211,32 +265,68 @@ void ScratchServer::stop() {
   if (server_->wait(0ms) != 0) fail("has not shut down cleanly");
 }
 
-// We know none of the source cluster's roles. So we create our own role in single-user mode, which
-// needs no login.
-void ScratchServer::start() {
-  launch();
+// The WAL since the backup may have changed any role, so each candidate is tried.
+bool ScratchServer::try_to_log_in() {
+  constexpr std::size_t most_attempts = 4;
+  std::vector<std::string> names;
+  base::damage_in(
+      [&] { names = SystemCatalogs(repository_, backup_id_, record_).list_superusers(); });
+  for (const auto& name : names | std::views::take(most_attempts)) {
+    role_ = name;
+    try {
+      if (query(maintenance_database_, "SHOW is_superuser") == std::vector<std::string>{"on"})
+        return true;
+    } catch (const base::Error&) {
+      context_.cancellation.check();
+    }
+  }
+  return false;
+}
+
+// Single-user mode needs no login.
+void ScratchServer::make_login() {
+  role_ = scratch_role;
+  maintenance_database_ = "template0";
   stop();
-  check_pages();
   const auto setup = base::run_to_end(
-      server_command({"-c", "exit_on_error=on", maintenance_database}),
+      server_command({"-c", "exit_on_error=on", maintenance_database_}),
       fmt::format("CREATE ROLE {} SUPERUSER LOGIN\n"
                   "UPDATE pg_database SET datallowconn = true WHERE datname = '{}'\n",
-                  role, maintenance_database),
+                  role_, maintenance_database_),
       context_.cancellation);
-  if (setup.status != 0)
+  if (setup.status != 0) {
+    throw_if_read_failed();
     base::throw_failure("cannot log in to the scratch server: " + summarize_output(setup.errors));
+  }
   launch();
+}
+
+void ScratchServer::start() {
+  launch();
+  check_pages();
+  if (!try_to_log_in()) make_login();
   roll_back_prepared();
+}
+
+std::vector<std::pair<std::string, std::string>> ScratchServer::variables() const {
+  std::vector<std::pair<std::string, std::string>> all{
+      {"PGHOST", socket_.path()}, {"PGPORT", std::to_string(port())}, {"PGUSER", role_}};
+  // The default would be the database that has the role's name.
+  if (role_ != "postgres" && base::environment_variable("PGDATABASE").empty())
+    all.emplace_back("PGDATABASE", "postgres");
+  return all;
 }
 
 std::string ScratchServer::run(const std::string& program,
                                const std::vector<std::string>& arguments,
                                std::string_view input) const {
-  std::vector<std::string> all{"--host", socket_directory, "--port=5432", "--username", role};
+  std::vector<std::string> all{"--host",     socket_.path(), "--port", std::to_string(port()),
+                               "--username", role_};
   all.insert(all.end(), arguments.begin(), arguments.end());
   auto result = base::run_to_end(programs_.command(program, data_directory(), all), input,
                                  context_.cancellation);
   if (result.status == 0) return std::move(result.output);
+  throw_if_read_failed();
   base::throw_failure(fmt::format("{} has failed: {}", program,
                                   summarize_output(result.errors + '\n' + result.output)));
 }
@@ -260,11 +350,11 @@ std::vector<std::string> ScratchServer::query(const std::string& database,
 
 std::uint32_t ScratchServer::find_database(const std::string& name) const {
   const auto rows =
-      query(maintenance_database, "SELECT oid FROM pg_database WHERE datname::text = :'name'",
+      query(maintenance_database_, "SELECT oid FROM pg_database WHERE datname::text = :'name'",
             {"name=" + name});
   if (!rows.empty()) return base::parse_integer<std::uint32_t>(rows.front()).value_or(0);
   const auto names =
-      query(maintenance_database,
+      query(maintenance_database_,
             "SELECT datname FROM pg_database WHERE NOT datistemplate ORDER BY 1 LIMIT 20");
   base::throw_usage("there is no database " + base::quote(name) + " at that target",
                     fmt::format("the databases are {}", fmt::join(names, ", ")));

@@ -45,7 +45,7 @@ ServerPrograms::ServerPrograms(const std::string& directory, int major_version,
 std::vector<std::string> ServerPrograms::command(const std::string& program,
                                                  const fs::path& directory,
                                                  const std::vector<std::string>& arguments) const {
-  std::vector<std::string> words{"setpriv", "--pdeathsig=QUIT"};
+  std::vector<std::string> words{"setsid", "setpriv", "--pdeathsig=QUIT"};
   if (user_) {
     words.insert(words.end(), {fmt::format("--reuid={}", user_->first),
                                fmt::format("--regid={}", user_->second), "--clear-groups"});

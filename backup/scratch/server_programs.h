@@ -18,7 +18,8 @@ class ServerPrograms {
 
   int major_version() const { return major_version_; }
   // Returns a command line that runs `program` in `directory`, without the caller's PG* environment
-  // variables. The program gets SIGQUIT when the thread that started it ends.
+  // variables. The program gets no signals from the terminal, and gets SIGQUIT when the thread that
+  // started it ends.
   std::vector<std::string> command(const std::string& program,
                                    const std::filesystem::path& directory,
                                    const std::vector<std::string>& arguments) const;

@@ -1,5 +1,6 @@
 #include "backup/scratch/dump.h"
 
+#include <algorithm>
 #include "cli/commands/archive_io.h"
 #include "cli/commands/upkeep_commands.h"
 #include "cli/interrupt.h"
@@ -19,6 +20,14 @@ struct DumpRequest {
 void dump(DumpRequest& request, Invocation& invocation) {
   if (request.options.database.empty() || request.output.empty())
     base::throw_usage("give --database NAME and -o FILE", "see 'barge dump --help'");
+  if (std::ranges::count(request.options.schemas, "") > 0)
+    base::throw_usage("--schema: its value is empty");
+  if (std::ranges::count(request.options.tables, "") > 0)
+    base::throw_usage("--table: its value is empty");
+  request.options.on_restore_first = [&](const std::string& problem) {
+    invocation.console.tell("the database is restored first, since FUSE cannot be used: " +
+                            problem);
+  };
   auto& target = request.options.scratch.target;
   target = checked_target(target, request.is_latest);
   ArchiveOutput output(request.output, invocation);
@@ -41,8 +50,10 @@ Action declare_dump_options(Options& options) {
   const auto request = std::make_shared<DumpRequest>();
   request->repository.declare(options);
   options.text("--database", "NAME", request->options.database, "The database to dump");
-  options.text("--schema", "NAME", request->options.schema, "Dump only this schema");
-  options.text("--table", "NAME", request->options.table, "Dump only this table");
+  options.repeated("--schema", "NAME", request->options.schemas,
+                   "Dump only this schema; may be repeated");
+  options.repeated("--table", "NAME", request->options.tables,
+                   "Dump only this table; may be repeated");
   options.text("-o,--output", "FILE", request->output,
                "Write to FILE, HOST:FILE or -, for pg_restore");
   declare_salvage(options, request->options.scratch.target.is_salvage);

@@ -22,9 +22,13 @@ void list_backups(const ListRequest& request, Invocation& invocation) {
   const auto repository = request.backup.repository.open_to_restore(invocation, true);
   const auto journal = read_journal(repository, invocation);
   std::vector<JsonObject> backups;
-  for (const auto& backup : journal.backups()) backups.push_back(backup_as_json(backup));
+  auto listed = journal.backups();
+  for (auto& backup : listed) {
+    backup.is_pinned = backup.is_pinned || journal.is_held_for_good(backup.id);
+    backups.push_back(backup_as_json(backup));
+  }
   invocation.result.objects("backups", backups);
-  invocation.print(backups_as_table(journal.backups()));
+  invocation.print(backups_as_table(listed));
   if (backups.empty()) invocation.console.note("the repository has no backup yet");
 }
 

@@ -4,7 +4,10 @@
 
 #include <filesystem>
 
+#include <csignal>
 #include "archive/copy/whereabouts.h"
+#include "backup/instant/instant_restore.h"
+#include "backup/restore/server_start.h"
 #include "base/environment.h"
 #include "base/file.h"
 #include "cli/commands/archive_io.h"
@@ -44,6 +47,8 @@ void check(const RestoreRequest& request) {
             "--primary and --slot need --standby");
   refuse_if(target.is_salvage && (options.is_standby || options.delta || request.leaves_wal),
             "--salvage cannot be combined with --standby, --delta or --no-copy-wal");
+  refuse_if(options.is_instant && (target.is_salvage || !request.input.empty()),
+            "--instant cannot be combined with --salvage or -i");
   if (request.input.empty()) return;
   refuse_if(target.is_salvage,
             "--salvage needs --repo; 'barge extract --salvage' saves the files of an archive");
@@ -80,9 +85,17 @@ backup::RestoreResult run(RestoreRequest& request, const transport::Location& de
       wal_get_arguments(request.repository, invocation.options, !destination.host);
   if (const auto path = request.repository.local_path())
     options.repository_whereabouts = archive::find_whereabouts(*path, {});
+  refuse_if(options.is_instant && destination.host,
+            "--instant cannot restore to a remote directory; run it on the directory's host");
+  // The server needs barge, whatever becomes of the terminal.
+  if (options.is_instant) {
+    for (const int number : {SIGHUP, SIGTSTP, SIGTTOU}) (void)std::signal(number, SIG_IGN);
+  }
   const InterruptHandler interrupts(invocation);
   const auto repository =
       request.repository.open_to_restore(invocation, is_backup_id(options.target.backup));
+  if (options.is_instant)
+    return backup::restore_instantly(repository, options, invocation.context());
   if (!destination.host) return backup::restore(repository, options, invocation.context());
   repository.require_content_key();
   return backup::restore_on(*destination.host, invocation.options.store.remote, repository, options,
@@ -97,10 +110,9 @@ void tell_how_to_go_on(const backup::RestoreOptions& options, const backup::Rest
   invocation.summary_verb = "restored";
   if (options.starts) {
     invocation.result.name("log_file", result.log_file);
+    if (options.is_instant) return;
     return console.tell(fmt::format("the server {}; its log is {}",
-                                    options.is_standby ? "runs as a standby"
-                                    : options.pauses   ? "is paused at the target"
-                                                     : "has reached the target, and accepts writes",
+                                    backup::describe_started(options),
                                     base::quote(result.log_file)));
   }
   console.tell(fmt::format("start it{} with: {}",
@@ -115,6 +127,7 @@ void restore(RestoreRequest& request, Invocation& invocation) {
   const auto destination = transport::Location::parse(request.destination);
   options.directory = destination.path;
   options.copies_wal = !request.leaves_wal;
+  options.starts = options.starts || options.is_instant;
 
   auto& console = invocation.console;
   console.always_show_notes();
@@ -162,6 +175,8 @@ Action declare_restore_options(Options& options) {
                "Put the WAL in DIR, and make pg_wal a symlink to it");
   options.flag("--start", values.starts,
                "Start the server, and wait until it reaches the recovery target");
+  options.flag("--instant", values.is_instant,
+               "Start the server at once, and restore the files behind it");
   options.text("--pg-bin", "DIR", values.programs, "The directory of PostgreSQL's programs");
   options.flag("-n,--dry-run", values.dry_run, "Check and print the plan, and write nothing");
   return [request](Invocation& invocation) { restore(*request, invocation); };
@@ -174,6 +189,7 @@ Command restore_command() {
           "Restore a cluster to any point in time",
           {"barge restore --repo /srv/backups/main -D /srv/copy --time '15 minutes ago'",
            "barge restore --repo /srv/backups/main -D postgres@db2:/srv/main --keep-settings",
+           "barge restore --repo /srv/backups/main -D /srv/main --instant --keep-settings",
            "ssh db1 barge backup -o - | barge restore -i - -D /srv/clone"},
           declare_restore_options};
 }

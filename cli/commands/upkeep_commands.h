@@ -13,5 +13,6 @@ Command sync_command();
 Command repair_command();
 Command drill_command();
 Command dump_command();
+Command open_command();
 
 }  // namespace barge::cli

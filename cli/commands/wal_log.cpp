@@ -6,9 +6,11 @@
 #include <cstdio>
 
 #include "backup/catalog/branches.h"
+#include "backup/log/commit_describer.h"
 #include "cli/commands/wal_commands.h"
 #include "cli/options/repository_options.h"
 #include "cli/options/time_text.h"
+#include "cli/output/commit_listing.h"
 #include "cli/units.h"
 
 namespace barge::cli {
@@ -19,25 +21,8 @@ struct LogOptions {
   walstream::LogRequest request;
   std::optional<unsigned> generation;
   bool only_drops = false;
+  std::string table;
 };
-
-std::string as_line(const walstream::LoggedCommit& commit) {
-  const auto dropped = commit.transaction.dropped_relations;
-  return fmt::format("{:<32}  xid {}  lsn {}  timeline {}{}\n",
-                     base::format_time(commit.transaction.time), commit.transaction.xid,
-                     commit.lsn.text(), number_of(commit.timeline),
-                     dropped > 0 ? "  dropped " + format_count(dropped, "relation") : "");
-}
-
-std::string as_json(const walstream::LoggedCommit& commit) {
-  return JsonObject()
-      .text("time", base::format_utc(commit.transaction.time))
-      .number("xid", commit.transaction.xid)
-      .text("lsn", commit.lsn.text())
-      .number("timeline", number_of(commit.timeline))
-      .number("dropped_relations", commit.transaction.dropped_relations)
-      .dump();
-}
 
 void log(const LogOptions& options, Invocation& invocation) {
   auto request = options.request;
@@ -60,15 +45,29 @@ void log(const LogOptions& options, Invocation& invocation) {
   for (const auto& receiver : view.unseen_spools())
     invocation.console.tell(walstream::describe_unseen_spool(receiver).first);
 
+  const auto context = invocation.context();
+  backup::CommitDescriber describer(catalog, request.line, options.table, context);
   const char* separator = "\n";
+  bool has_listed = false;
   log_commits(view, request, invocation.console, invocation.cancellation, [&](const auto& commit) {
-    if (options.only_drops && commit.transaction.dropped_relations == 0) return;
-    const auto text = json ? std::exchange(separator, ",\n") + as_json(commit) : as_line(commit);
+    const auto& transaction = commit.transaction;
+    const bool has_dropped_files = transaction.dropped_relations > 0;
+    const auto effects = has_dropped_files || transaction.changes_catalog || !options.table.empty()
+                             ? describer.describe(commit)
+                             : backup::CommitEffects();
+    if (options.only_drops && !has_dropped_files && !effects.has_drops()) return;
+    if (!options.table.empty() && !effects.has_changed_table) return;
+    const auto text = json ? std::exchange(separator, ",\n") + commit_as_json(commit, effects)
+                           : commit_as_line(commit, effects);
+    has_listed = true;
     if (std::fputs(text.c_str(), stdout) >= 0) return;
     // A reader such as head may close the pipe early. Exit silently then, as ls does.
     if (errno == EPIPE && std::signal(SIGPIPE, SIG_DFL) != SIG_ERR) (void)std::raise(SIGPIPE);
     base::throw_system_error("write standard output", errno);
   });
+  if (!has_listed && !options.table.empty())
+    invocation.console.tell("no such commit has changed a table named " +
+                            base::quote(options.table));
 }
 
 Action declare_wal_log_options(Options& options) {
@@ -83,6 +82,8 @@ Action declare_wal_log_options(Options& options) {
       "Only commits up to this time");
   options.flag("--drops", log_options->only_drops,
                "Only commits that dropped or truncated relations");
+  options.text("--table", "NAME", log_options->table,
+               "Only commits that changed this table, with their counts of rows");
   declare_timeline(options, request.timeline);
   declare_generation(options, log_options->generation);
   return [log_options](Invocation& invocation) { log(*log_options, invocation); };
@@ -93,7 +94,8 @@ Action declare_wal_log_options(Options& options) {
 Command wal_log_command() {
   return {"wal log",
           "List the commits in the archived WAL",
-          {"barge wal log --repo /srv/backups/main --since '2 hours ago' --drops"},
+          {"barge wal log --repo /srv/backups/main --since '2 hours ago' --drops",
+           "barge wal log --repo /srv/backups/main --since '1 hour ago' --table tenant_7.orders"},
           declare_wal_log_options};
 }
 

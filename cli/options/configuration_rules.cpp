@@ -47,7 +47,7 @@ constexpr std::array<OverrideRule, 15> override_rules{{
 bool is_command_line_only(const std::string& key) {
   return is_in(
       "adopt,append-only,backup,config,delete,delta,discard-wal,drops,dry-run,exclusive,generation,"
-      "input,keep-settings,"
+      "input,instant,keep-settings,"
       "latest,lsn,name,output,"
       "overwrite,primary,profile,prometheus,read-only,root,salvage,schema,since,standby,start,"
       "table,time,"
@@ -58,6 +58,8 @@ bool is_command_line_only(const std::string& key) {
 bool applies_to(const std::string& key, const std::string& command) {
   if (is_in("pgdata,exclude,directory,allow-running", key)) return command == "backup";
   if (key == "database") return command == "drill";
+  // A configured port is that of the cluster that is backed up.
+  if (key == "port") return command != "open";
   return command != "restore" || !is_in("slot,set", key);
 }
 

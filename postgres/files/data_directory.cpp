@@ -8,6 +8,7 @@
 #include <filesystem>
 #include <map>
 
+#include <fstream>
 #include "base/error.h"
 #include "base/file.h"
 #include "base/small_file.h"
@@ -69,6 +70,16 @@ std::optional<pid_t> find_running_server(int data_directory) {
   }
   const auto servers = find_servers_by_directory();
   return servers.contains(*identity) ? std::optional(servers.at(*identity)) : std::nullopt;
+}
+
+std::optional<pid_t> find_postmaster(int data_directory) {
+  const auto content = base::read_if_there(data_directory, "postmaster.pid", {0, 32});
+  const auto text = base::as_text(content.bytes());
+  const auto pid = base::parse_integer<pid_t>(text.substr(0, text.find('\n')));
+  if (!pid || *pid <= 0 || is_server(*pid) != true) return std::nullopt;
+  // A process that has exited has no command line, even if its parent has not noticed yet.
+  std::ifstream command_line(fmt::format("/proc/{}/cmdline", *pid));
+  return command_line.get() != EOF ? pid : std::nullopt;
 }
 
 std::vector<std::string> find_running_data_directories() {

@@ -17,6 +17,10 @@ bool is_data_directory(int directory);
 // or copied by a disk snapshot, does not count.
 std::optional<pid_t> find_running_server(int data_directory);
 
+// Returns the PID in postmaster.pid if that is a living server. Unlike `find_running_server`, this
+// looks at no other path, and would be misled by a copy of a running server's directory.
+std::optional<pid_t> find_postmaster(int data_directory);
+
 // Returns a path to the data directory of each server on this host that this user may inspect.
 std::vector<std::string> find_running_data_directories();
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <charconv>
 
 namespace barge::postgres {
@@ -41,6 +42,18 @@ std::optional<RelationFile> RelationFile::parse(std::string_view name) {
   }
   if (take_text(name, ".") && !take_number(name, file.segment)) return std::nullopt;
   return name.empty() ? std::optional(file) : std::nullopt;
+}
+
+std::string RelationFile::name() const {
+  constexpr std::array suffixes{"", "_fsm", "_vm", "_init"};
+  return fmt::format("{}{}{}", number, suffixes.at(static_cast<std::size_t>(fork)),
+                     segment > 0 ? fmt::format(".{}", segment) : "");
+}
+
+std::string RelationLocator::directory(const std::string& version_directory) const {
+  if (tablespace == global_tablespace) return "global";
+  if (tablespace == default_tablespace) return fmt::format("base/{}", database);
+  return fmt::format("{}/{}/{}", tablespace_path(tablespace), version_directory, database);
 }
 
 bool is_relation_directory(std::string_view path) {

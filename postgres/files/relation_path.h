@@ -26,7 +26,23 @@ struct RelationFile {
   bool is_temporary = false;
 
   static std::optional<RelationFile> parse(std::string_view name);
+  // The inverse of `parse`, for a relation that is not temporary.
+  std::string name() const;
   bool operator==(const RelationFile&) const = default;
+};
+
+inline constexpr std::uint32_t default_tablespace = 1663;
+inline constexpr std::uint32_t global_tablespace = 1664;
+
+// How the WAL names the files of a relation.
+struct RelationLocator {
+  std::uint32_t tablespace = 0;
+  // Zero for a catalog that all databases share.
+  std::uint32_t database = 0;
+  std::uint32_t number = 0;
+
+  std::string directory(const std::string& version_directory) const;
+  auto operator<=>(const RelationLocator&) const = default;
 };
 
 // True for paths such as "global", "base/5" and "pg_tblspc/16400/PG_15_202209061/5".

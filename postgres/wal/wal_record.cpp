@@ -5,6 +5,7 @@
 #include "base/binary.h"
 #include "base/checksum.h"
 #include "postgres/native.h"
+#include "postgres/wal/record_parts.h"
 
 namespace barge::postgres {
 namespace {
@@ -14,7 +15,9 @@ enum class ResourceManager : std::uint8_t {
   transaction = 1,
   database = 4,
   tablespace = 5,
+  relation_map = 7,
   standby = 8,
+  heap2 = 9,
   heap = 10,
   sequence = 15,
   first_of_extensions = 128,
@@ -26,6 +29,7 @@ constexpr unsigned segment_switch = 0x40;
 constexpr unsigned parameter_change = 0x60;
 constexpr unsigned named_restore_point = 0x70;
 constexpr unsigned end_of_recovery = 0x90;
+constexpr unsigned page_images = 0xB0;
 constexpr unsigned checkpoint_redo = 0xE0;
 
 constexpr unsigned commit = 0x00;
@@ -35,7 +39,11 @@ constexpr unsigned commit_prepared = 0x30;
 constexpr unsigned abort_prepared = 0x40;
 constexpr unsigned has_details = 0x80;
 
+constexpr unsigned heap_insert = 0x00;
 constexpr unsigned heap_delete = 0x10;
+constexpr unsigned heap_update = 0x20;
+constexpr unsigned heap_hot_update = 0x40;
+constexpr unsigned heap_multi_insert = 0x50;
 constexpr unsigned heap_update_in_place = 0x70;
 constexpr unsigned tablespace_drop = 0x10;
 constexpr unsigned running_xacts = 0x10;
@@ -60,11 +68,6 @@ bool is(const WalRecord& record, ResourceManager manager, unsigned kind) {
 bool is_commit(const WalRecord& record) {
   return is(record, ResourceManager::transaction, commit) ||
          is(record, ResourceManager::transaction, commit_prepared);
-}
-
-template <typename Integer>
-Integer take(base::FieldReader& fields) {
-  return fields.get<Integer, std::endian::native>();
 }
 
 // Returns the main data of a record that has no block references. The main data follows the tagged
@@ -123,6 +126,40 @@ bool WalRecord::is_from_extension() const {
   return manager_of(*this) >= ResourceManager::first_of_extensions;
 }
 
+bool WalRecord::is_of_heap() const {
+  return manager_of(*this) == ResourceManager::heap || manager_of(*this) == ResourceManager::heap2;
+}
+
+bool WalRecord::logs_new_pages() const { return is(*this, ResourceManager::xlog, page_images); }
+
+std::optional<RowChange> WalRecord::row_change() const {
+  // The highest bit says that the page starts empty.
+  const auto kind = kind_of(*this) & 0x70;
+  if (manager_of(*this) == ResourceManager::heap2 && kind == heap_multi_insert)
+    return RowChange::multi_insert;
+  if (manager_of(*this) != ResourceManager::heap) return std::nullopt;
+  if (kind == heap_insert) return RowChange::insert;
+  if (kind == heap_delete) return RowChange::remove;
+  if (kind == heap_update || kind == heap_hot_update) return RowChange::update;
+  return std::nullopt;
+}
+
+std::optional<DatabaseCopy> WalRecord::database_copy() const {
+  if (!is(*this, ResourceManager::database, 0)) return std::nullopt;
+  base::FieldReader fields(main_data(*this));
+  const auto database = take_native<std::uint32_t>(fields);
+  fields.take(4);  // Its tablespace.
+  return DatabaseCopy{database, take_native<std::uint32_t>(fields)};
+}
+
+std::optional<RelationMapUpdate> WalRecord::relation_map_update() const {
+  if (!is(*this, ResourceManager::relation_map, 0)) return std::nullopt;
+  base::FieldReader fields(main_data(*this));
+  const auto database = take_native<std::uint32_t>(fields);
+  fields.take(8);  // The tablespace and the length.
+  return RelationMapUpdate{database, fields.rest()};
+}
+
 bool WalRecord::is_switch() const { return is(*this, ResourceManager::xlog, segment_switch); }
 
 bool WalRecord::is_significant() const {
@@ -144,19 +181,22 @@ std::optional<TransactionEnd> WalRecord::transaction_end() const {
     return std::nullopt;
   }
   base::FieldReader fields(main_data(*this));
-  TransactionEnd ending{is_commit(*this), xid(), time_from_timestamp(take<std::uint64_t>(fields))};
-  const auto details = (kind_of(*this) & has_details) != 0 ? take<std::uint32_t>(fields) : 0;
+  TransactionEnd ending{is_commit(*this), xid(),
+                        time_from_timestamp(take_native<std::uint64_t>(fields))};
+  const auto details = (kind_of(*this) & has_details) != 0 ? take_native<std::uint32_t>(fields) : 0;
   const auto skip_list = [&](unsigned flag, std::uint64_t item_bytes) {
-    const auto count = (details & flag) != 0 ? take<std::uint32_t>(fields) : 0;
+    const auto count = (details & flag) != 0 ? take_native<std::uint32_t>(fields) : 0;
     fields.take(count * item_bytes);
     return count;
   };
   if ((details & 0x01) != 0) fields.take(8);  // The database and its tablespace.
-  skip_list(0x02, 4);                         // Subtransactions.
+  for (auto count = (details & 0x02) != 0 ? take_native<std::uint32_t>(fields) : 0; count > 0;
+       --count)
+    ending.subtransactions.push_back(take_native<std::uint32_t>(fields));
   ending.dropped_relations = skip_list(0x04, 12);
   skip_list(0x100, version->statistics_item_bytes);
-  skip_list(0x08, 16);  // Invalidations.
-  if ((details & 0x10) != 0) ending.xid = take<std::uint32_t>(fields);
+  ending.changes_catalog = skip_list(0x08, 16) > 0;
+  if ((details & 0x10) != 0) ending.xid = take_native<std::uint32_t>(fields);
   return ending;
 }
 
@@ -164,39 +204,25 @@ std::optional<base::Time> WalRecord::prepare_time() const {
   if (!is(*this, ResourceManager::transaction, prepare)) return std::nullopt;
   base::FieldReader fields(main_data(*this));
   fields.take(16);  // A magic number, the length, the transaction and the database.
-  return time_from_timestamp(take<std::uint64_t>(fields));
+  return time_from_timestamp(take_native<std::uint64_t>(fields));
 }
 
 std::optional<SharedRowChange> WalRecord::shared_row_change() const {
-  constexpr std::uint32_t global_tablespace = 1664;
   const bool is_in_place = is(*this, ResourceManager::heap, heap_update_in_place);
   if (!is_in_place && !is(*this, ResourceManager::heap, heap_delete)) return std::nullopt;
-  // Both kinds refer to exactly one block.
-  base::FieldReader fields(bytes.subspan(record_header_bytes));
-  if (take<std::uint8_t>(fields) != 0) return std::nullopt;
-  const bool has_image = (take<std::uint8_t>(fields) & 0x10) != 0;
-  fields.take(has_image ? 6 : 2);
-  if (has_image) {
-    const auto flags = take<std::uint8_t>(fields);
-    const bool is_compressed = (flags & (version->major >= 15 ? 0x1C : 0x02)) != 0;
-    if (is_compressed && (flags & 0x01) != 0) fields.take(2);  // The length of the page's hole.
-  }
-  if (take<std::uint32_t>(fields) != global_tablespace) return std::nullopt;
-  fields.take(4);
-  const auto file = take<std::uint32_t>(fields);
-  const auto block = take<std::uint32_t>(fields);
-  auto tag = take<std::uint8_t>(fields);
-  for (; tag == 252 || tag == 253; tag = take<std::uint8_t>(fields))
-    fields.take(tag == 252 ? 4 : 2);
-  const std::size_t length = tag == 255 ? take<std::uint8_t>(fields) : take<std::uint32_t>(fields);
-  const auto rest = fields.rest();
-  base::FieldReader data(rest.last(std::min(length, rest.size())));
+  const auto parts = RecordParts::of(*this);
+  const auto* const block = parts.find(0);
+  if (block == nullptr || block->address.relation.tablespace != global_tablespace)
+    return std::nullopt;
+  base::FieldReader data(parts.main_data);
   if (!is_in_place) data.take(4);
-  const std::array<std::uint32_t, 3> row{file, block, take<std::uint16_t>(data)};
+  const std::array<std::uint32_t, 3> row{block->address.relation.number, block->address.block,
+                                         take_native<std::uint16_t>(data)};
   if (!is_in_place) return SharedRowChange{SharedRowChange::Kind::deletion, row};
   // DROP DATABASE marks a database with datconnlimit = -2. VACUUM also updates these rows in place.
   const auto mark = std::bit_cast<std::array<char, 4>>(std::int32_t{-2});
-  if (!has_image && base::as_text(rest).find({mark.data(), mark.size()}) == std::string::npos)
+  if (block->image.empty() &&
+      base::as_text(block->data).find({mark.data(), mark.size()}) == std::string::npos)
     return std::nullopt;
   return SharedRowChange{SharedRowChange::Kind::invalidation, row};
 }
@@ -206,23 +232,23 @@ std::optional<RunningTransactions> WalRecord::running_transactions() const {
   if (!is(*this, ResourceManager::standby, running_xacts)) return std::nullopt;
   base::FieldReader fields(main_data(*this));
   fields.take(8);  // The lengths of the lists.
-  const bool has_overflowed = take<std::uint8_t>(fields) != 0;
+  const bool has_overflowed = take_native<std::uint8_t>(fields) != 0;
   fields.take(3);
-  return RunningTransactions{!has_overflowed, take<std::uint32_t>(fields),
-                             take<std::uint32_t>(fields)};
+  return RunningTransactions{!has_overflowed, take_native<std::uint32_t>(fields),
+                             take_native<std::uint32_t>(fields)};
 }
 
 std::optional<RestorePoint> WalRecord::restore_point() const {
   if (!is(*this, ResourceManager::xlog, named_restore_point)) return std::nullopt;
   base::FieldReader fields(main_data(*this));
-  const auto time = time_from_timestamp(take<std::uint64_t>(fields));
+  const auto time = time_from_timestamp(take_native<std::uint64_t>(fields));
   return RestorePoint{text_before_nul(fields.rest()), time};
 }
 
 std::optional<TablespaceCreation> WalRecord::tablespace_creation() const {
   if (!is(*this, ResourceManager::tablespace, 0)) return std::nullopt;
   base::FieldReader fields(main_data(*this));
-  const auto oid = take<std::uint32_t>(fields);
+  const auto oid = take_native<std::uint32_t>(fields);
   return TablespaceCreation{oid, text_before_nul(fields.rest())};
 }
 
@@ -258,7 +284,7 @@ std::optional<Limits> WalRecord::new_limits() const {
   if (!is(*this, ResourceManager::xlog, parameter_change)) return std::nullopt;
   base::FieldReader fields(main_data(*this));
   Limits limits;
-  for (auto& value : limits.values) value = take<std::uint32_t>(fields);
+  for (auto& value : limits.values) value = take_native<std::uint32_t>(fields);
   return limits;
 }
 

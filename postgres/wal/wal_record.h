@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include <vector>
 #include "base/bytes.h"
 #include "base/time.h"
 #include "postgres/limits.h"
@@ -25,6 +26,23 @@ struct TransactionEnd {
   base::Time time;
   // Counts DROP, and every command that gives a relation new files: TRUNCATE, VACUUM FULL, REINDEX.
   std::uint32_t dropped_relations = 0;
+  bool changes_catalog = false;
+  // The subtransactions that end with it.
+  std::vector<std::uint32_t> subtransactions;
+};
+
+enum class RowChange : std::uint8_t { insert, multi_insert, update, remove };
+
+// A database is made by copying the files of another, which replay must have too.
+struct DatabaseCopy {
+  std::uint32_t database = 0;
+  std::uint32_t source = 0;
+};
+
+// A database gets a new pg_filenode.map.
+struct RelationMapUpdate {
+  std::uint32_t database = 0;
+  base::Bytes content;
 };
 
 struct RestorePoint {
@@ -97,6 +115,12 @@ struct WalRecord {
   bool begins_minimal_wal() const;
   // Only a server that has preloaded the extension can replay such a record.
   bool is_from_extension() const;
+  bool is_of_heap() const;
+  // The record has images of pages that were written in bulk, as by VACUUM FULL.
+  bool logs_new_pages() const;
+  std::optional<RowChange> row_change() const;
+  std::optional<DatabaseCopy> database_copy() const;
+  std::optional<RelationMapUpdate> relation_map_update() const;
 
   // This also works for a truncated record, if the part with the time is present.
   std::optional<base::Time> commit_time() const;

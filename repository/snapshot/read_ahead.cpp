@@ -50,6 +50,15 @@ StoredFrame ReadAhead::fetch(const transport::ObjectName& name, base::Extent fra
   return stored;
 }
 
+void ReadAhead::expect(const transport::ObjectName& name, base::Extent range) {
+  if (const auto known = by_name_.find(name.text()); known != by_name_.end()) {
+    if ((*known->second)->range == range) return;
+    close_window(known->second);
+  }
+  open_window(name, range);
+  while (held_bytes_ > memory_bytes_) close_window(std::prev(windows_.end()));
+}
+
 void ReadAhead::open_window(const transport::ObjectName& name, base::Extent range) {
   const auto get = [&store = repository_.store(), name, range] { return store.get(name, range); };
   auto bytes = workers_ != nullptr ? workers_->submit(get) : std::async(std::launch::deferred, get);

@@ -43,6 +43,8 @@ class ReadAhead {
       : repository_(repository), memory_bytes_(memory_bytes), workers_(workers) {}
 
   StoredFrame fetch(const transport::ObjectName& name, base::Extent frame);
+  // The next frames of the object lie in `range`, so exactly that is requested.
+  void expect(const transport::ObjectName& name, base::Extent range);
   // The total size of all requests so far. A StoredFrame keeps the bytes of its request in memory,
   // even beyond `memory_bytes`.
   std::uint64_t requested_bytes() const { return requested_bytes_; }

@@ -24,6 +24,33 @@ std::uint64_t content_bytes_in(const archive::Entry& entry, base::Extent range) 
   return bytes;
 }
 
+base::Extent clip(base::Extent range, const archive::Entry& entry) {
+  const auto offset = std::min(range.offset, entry.size);
+  return {offset, std::min(range.length, entry.size - offset)};
+}
+
+constexpr std::uint64_t longest_stretch_bytes = 2 * base::mebibyte;
+
+// A stretch is frames of one pack that the runs use in order, with few bytes between them. Returns
+// the length of each stretch, by its pack and its start.
+std::map<std::pair<ObjectId, std::uint64_t>, std::uint64_t> find_stretches(
+    const std::vector<Run>& runs) {
+  constexpr std::uint64_t longest_gap_bytes = 64 * base::kibibyte;
+  std::map<std::pair<ObjectId, std::uint64_t>, std::uint64_t> lengths;
+  std::map<ObjectId, std::uint64_t> starts;
+  for (const auto& run : runs) {
+    if (!run.place) continue;
+    const auto frame = run.place->frame;
+    auto& start = starts.try_emplace(run.place->pack, frame.offset).first->second;
+    if (frame.offset < start || frame.end() > start + longest_stretch_bytes ||
+        frame.offset > start + lengths[{run.place->pack, start}] + longest_gap_bytes)
+      start = frame.offset;
+    auto& length = lengths[{run.place->pack, start}];
+    length = std::max(length, frame.end() - start);
+  }
+  return lengths;
+}
+
 }  // namespace
 
 SnapshotView::SnapshotView(const Repository& repository, std::string_view backup_id,
@@ -124,27 +151,55 @@ std::vector<Run> SnapshotView::find_runs(const Found& file, base::Extent range) 
   }
 }
 
-base::Buffer SnapshotView::read(const Found& file, base::Extent range) const {
-  const auto& entry = *file.entry();
-  range.offset = std::min(range.offset, entry.size);
-  range.length = std::min(range.length, entry.size - range.offset);
-  base::Buffer bytes;
-  if (range.length == 0) return bytes;
-  bytes.append_zeros(range.length);
-  ReadAhead packs(*repository_, 4 * base::mebibyte);
-  auto missing_bytes = content_bytes_in(entry, range);
+void SnapshotView::fetch(const Found& file, base::Extent range, base::MutableBytes bytes) const
+    try {
+  const auto runs = find_runs(file, range);
+  const auto stretches = find_stretches(runs);
+  // A stretch is requested only if one of its frames is not in the cache.
+  ReadAhead packs(*repository_, 4 * longest_stretch_bytes);
+  auto missing_bytes = content_bytes_in(*file.entry(), range);
   auto end = range.offset;
-  for (const auto& run : find_runs(file, range)) {
+  for (const auto& run : runs) {
     if (run.range.offset < end || run.range.end() > range.end()) break;
-    end = run.range.end();
+    const auto gap_start = std::exchange(end, run.range.end());
     missing_bytes -= run.range.length;
-    if (run.place)
-      copy_run(run, entry.path, packs,
-               bytes.mutable_bytes().data() + (run.range.offset - range.offset));
+    if (!bytes.empty()) {
+      const auto zeros = (run.place ? run.range.offset : end) - gap_start;
+      std::ranges::fill(bytes.subspan(gap_start - range.offset, zeros), std::byte{});
+    }
+    if (!run.place) continue;
+    const auto& [pack, frame, offset, number] = *run.place;
+    if (const auto stretch = stretches.find({pack, frame.offset}); stretch != stretches.end())
+      packs.expect(pack_name(pack), {frame.offset, stretch->second});
+    const auto blocks = cache_->get_blocks(pack, frame, packs);
+    const auto slice = slice_of_frame(*blocks, {offset, run.range.length});
+    if (!bytes.empty()) std::ranges::copy(slice, &bytes[run.range.offset - range.offset]);
   }
-  if (missing_bytes != 0)
-    base::throw_damaged("the index lacks a part of " + base::quote(entry.path.text()));
+  if (missing_bytes != 0) base::throw_damaged("the index lacks a part of the file");
+  if (!bytes.empty()) std::ranges::fill(bytes.subspan(end - range.offset), std::byte{});
+} catch (const base::Error& error) {
+  rethrow_for_file(error, file.entry()->path);
+}
+
+base::Buffer SnapshotView::read(const Found& file, base::Extent range) const {
+  range = clip(range, *file.entry());
+  base::Buffer bytes;
+  if (range.length > 0) fetch(file, range, bytes.extend(range.length));
   return bytes;
+}
+
+void SnapshotView::read_into(std::string_view section, const RelativePath& path,
+                             std::uint64_t offset, base::MutableBytes bytes) const {
+  const auto file = find(section, path);
+  const base::Extent range{offset, bytes.size()};
+  if (!file || clip(range, *file->entry()) != range)
+    base::throw_damaged("the index lacks a part of " + base::quote(path.text()));
+  fetch(*file, range, bytes);
+}
+
+void SnapshotView::load(std::string_view section, const RelativePath& path,
+                        base::Extent range) const {
+  if (const auto file = find(section, path)) fetch(*file, clip(range, *file->entry()), {});
 }
 
 std::optional<base::Buffer> SnapshotView::read(std::string_view section, const RelativePath& path,
@@ -152,15 +207,6 @@ std::optional<base::Buffer> SnapshotView::read(std::string_view section, const R
   const auto file = find(section, path);
   if (!file || file->entry()->type != archive::EntryType::file) return std::nullopt;
   return read(*file, range);
-}
-
-void SnapshotView::copy_run(const Run& run, const RelativePath& path, ReadAhead& packs,
-                            std::byte* destination) const try {
-  const auto frame = cache_->get_blocks(run.place->pack, run.place->frame, packs);
-  const auto source = slice_of_frame(*frame, {run.place->offset, run.range.length});
-  std::copy_n(source.data(), source.size(), destination);
-} catch (const base::Error& error) {
-  rethrow_for_file(error, path);
 }
 
 std::optional<base::Buffer> SnapshotView::read_file(std::string_view section,

@@ -32,6 +32,11 @@ class SnapshotView {
   // there is no such regular file.
   std::optional<base::Buffer> read(std::string_view section, const archive::RelativePath& path,
                                    base::Extent range) const;
+  // Like `read`, but fills all of `bytes`, or throws `damaged`.
+  void read_into(std::string_view section, const archive::RelativePath& path, std::uint64_t offset,
+                 base::MutableBytes bytes) const;
+  // Brings the frames that hold `range` into the cache.
+  void load(std::string_view section, const archive::RelativePath& path, base::Extent range) const;
   // Reads a whole file, and throws if it is larger than `most_bytes`.
   std::optional<base::Buffer> read_file(std::string_view section, const archive::RelativePath& path,
                                         std::uint64_t most_bytes) const;
@@ -51,8 +56,8 @@ class SnapshotView {
   std::optional<Found> find(std::string_view section, const archive::RelativePath& path) const;
   std::vector<Run> find_runs(const Found& file, base::Extent range) const;
   base::Buffer read(const Found& file, base::Extent range) const;
-  void copy_run(const Run& run, const archive::RelativePath& path, ReadAhead& packs,
-                std::byte* destination) const;
+  // `range` must lie within the file. An empty `bytes` gets no copy.
+  void fetch(const Found& file, base::Extent range, base::MutableBytes bytes) const;
 
   const Repository* repository_;
   Snapshot snapshot_;

@@ -10,7 +10,7 @@ import statistics
 import sys
 from collections.abc import Iterator
 
-from bench import workloads
+from bench import starts, workloads
 from bench.measure import Bench, Row, Setting, speed_row, time_row
 from support import disks, postgres, releases
 from support.instances import Instance
@@ -167,6 +167,7 @@ def first_query(contest: Contest) -> Iterator[Row]:
         cold, then=f" && {start} && {promoted} && {query}")
     yield speed_row("`restore --start` and a first write, tenants, cold",
                     f"{PEER}'s restore and start", peer, barge, 4)
+    yield from starts.against_restore(bench, "contest/barge", f"{PEER}'s restore and start", peer)
 
 
 def unchanged_backup(contest: Contest) -> Iterator[Row]:

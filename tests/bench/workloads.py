@@ -34,13 +34,13 @@ def tenants(bench: Bench) -> str:
     return cluster(bench, "tenants", make)
 
 
-def big(bench: Bench) -> str:
+def big(bench: Bench, times: int = 1) -> str:
     def make(directory: Path) -> None:
         postgres.create_cluster(directory)
         with postgres.running(directory) as server:
-            postgres.tool("pgbench", *server.connection, "-i", "-q", "-s", "150", "postgres")
+            postgres.tool("pgbench", *server.connection, "-iqs", str(150 * times), "postgres")
 
-    return cluster(bench, "big", make)
+    return cluster(bench, "big" if times == 1 else f"big-{times}", make)
 
 
 def write_files(root: Path, numbers: range) -> None:

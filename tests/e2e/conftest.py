@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from support import disks, http_proxy, instances, minio, postgres, receivers, sshd
+from support.instant import InstantRestore
 from support.programs import BARGE, IS_ROOT, TOOLS, run
 
 
@@ -148,6 +149,21 @@ def receive(scratch):
     with contextlib.ExitStack() as stack:
         yield lambda *arguments, **options: stack.enter_context(contextlib.closing(
             receivers.Receiver(scratch, *arguments, **options)))
+
+
+@pytest.fixture
+def instant(scratch):
+    """Prepares `barge restore --instant`. Whatever it leaves running is killed afterwards."""
+    restores = []
+
+    def prepare(*options, directory="copy"):
+        restores.append(InstantRestore(scratch / directory, scratch / f"instant{len(restores)}",
+                                       *map(str, options)))
+        return restores[-1]
+
+    yield prepare
+    for restore in restores:
+        restore.close(scratch)
 
 
 @pytest.fixture

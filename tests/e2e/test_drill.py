@@ -214,3 +214,24 @@ def test_dump_finds_a_table_and_a_database_by_their_names_then(primary, reposito
     shell("barge dump -r repo --database \"t=w'o\" --table public.parts -o - >dump")
     restore_dump(primary, "postgres")
     assert primary.value("SELECT i FROM parts") == 7
+
+
+def test_what_a_scratch_server_must_cope_with(fleet, primary, repository, scratch):
+    primary.stop()
+    primary.configure(max_replication_slots=20).start()
+    primary.sql("""
+        SELECT pg_replication_origin_create('o' || n), pg_replication_origin_advance('o' || n, '0/1')
+        FROM generate_series(1, 11) n;
+        CREATE FUNCTION inner_key(text) RETURNS text IMMUTABLE LANGUAGE sql AS 'SELECT lower($1)';
+        CREATE FUNCTION outer_key(text) RETURNS text IMMUTABLE LANGUAGE sql
+          AS 'SELECT inner_key($1)';
+        CREATE INDEX ON ledger (outer_key(filler))""")
+    mark(primary, "A")
+    shell("mkdir primary/conf.d; touch primary/conf.d/a.conf; chmod 500 primary/conf.d")
+    hand_to(USER, primary.directory)
+    back_up(primary, repository)
+    hand_to(USER, repository)
+    space = owned_directory(scratch / "space")
+    as_owner(f"barge drill -r {repository} --scratch {space} "
+             "--sql 'SELECT bool_and(indisvalid) FROM pg_index'")
+    assert os.listdir(space) == []

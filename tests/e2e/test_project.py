@@ -9,8 +9,8 @@ from driving import shell
 from support.programs import BUILD, ROOT
 
 # Each includes only from those before it.
-FOLDERS = ["base", "engine", "transport", "archive", "postgres", "repository", "walstream",
-           "backup", "cli"]
+FOLDERS = ["base", "engine", "transport", "archive", "postgres", "repository", "mount",
+           "walstream",           "backup", "cli"]
 HEAVY_HEADERS = ("tbb/", "boost/asio", "CLI/", "nlohmann/json.hpp")
 
 

@@ -1,7 +1,10 @@
 #include "postgres/files/backup_label.h"
+#include "postgres/files/catalog_rows.h"
 #include "postgres/files/control_file.h"
+#include "postgres/files/heap_page.h"
 #include "postgres/files/relation_path.h"
 #include "postgres/files/tablespace_map.h"
+#include "postgres/wal/heap_record.h"
 #include "postgres/wal/timeline_history.h"
 #include "tests/fuzz/targets.h"
 #include "tests/support/wal.h"
@@ -16,7 +19,7 @@ void decode_record(const postgres::WalRecord& record) {
   record.is_significant();
   record.begins_minimal_wal();
   record.prepare_time();
-  record.shared_row_change();
+  accepts([&] { record.shared_row_change(); });
   record.running_transactions();
   record.commit_time();
   accepts([&] { tally("commit", record.transaction_end().has_value()); });
@@ -25,6 +28,21 @@ void decode_record(const postgres::WalRecord& record) {
   accepts([&] { record.promotion(); });
   accepts([&] { record.checkpoint_time(); });
   accepts([&] { record.new_limits(); });
+  accepts([&] { record.database_copy(); });
+  accepts([&] {
+    if (const auto map = record.relation_map_update()) postgres::parse_relation_map(map->content);
+  });
+  accepts([&] {
+    const std::string old_row(200, 'x');
+    if (const auto heap = postgres::HeapRecord::of(record)) heap->new_data(&old_row);
+  });
+  accepts([&] {
+    for (const auto& block : postgres::RecordParts::of(record).blocks) {
+      const auto page = block.page();
+      for (const auto& tuple : postgres::tuples_of(page.bytes()))
+        postgres::ClassRow::parse(tuple.data, record.version->major);
+    }
+  });
 }
 
 // Returns where its valid WAL ends.

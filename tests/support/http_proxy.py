@@ -25,6 +25,7 @@ class Proxy:
     fault: Callable[[str, str], str | None] = lambda method, path: None
     ignores_conditions: bool = False
     requests: list[str] = field(default_factory=list)
+    answer_sizes: list[int] = field(default_factory=list)
 
     @property
     def endpoint(self) -> str:
@@ -63,6 +64,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
         length = dict(headers).get("Content-Length", 0) if self.command == "HEAD" else len(body)
         self.send_header("Content-Length", str(length))
         self.end_headers()
+        self.proxy.answer_sizes.append(len(body))
         self.wfile.write(body[:len(body) // 2] if is_cut else body)
 
     def refuse(self, status: int, code: str) -> None:

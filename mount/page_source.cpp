@@ -1,0 +1,106 @@
+#include "mount/page_source.h"
+
+#include <fmt/format.h>
+
+#include <thread>
+
+#include "base/backoff.h"
+#include "base/error.h"
+
+namespace barge::mount {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::uint64_t cache_bytes = 64 * base::mebibyte;
+constexpr unsigned ahead_workers = 8;
+constexpr unsigned most_ahead = 32;
+
+}  // namespace
+
+PageSource::PageSource(const repository::Repository& repository, std::string backup_id,
+                       const engine::Context& context)
+    : repository_(repository),
+      backup_id_(std::move(backup_id)),
+      events_(context.events),
+      ending_(&context.cancellation),
+      cache_(std::make_shared<repository::FrameCache>(cache_bytes)),
+      view_(std::make_shared<repository::SnapshotView>(repository, backup_id_, cache_)),
+      workers_(ahead_workers) {}
+
+std::shared_ptr<const repository::SnapshotView> PageSource::view() const {
+  const std::lock_guard lock(mutex_);
+  return view_;
+}
+
+void PageSource::reload() {
+  repository_.objects().forget_revisions();
+  auto loaded = std::make_shared<repository::SnapshotView>(repository_, backup_id_, cache_);
+  const std::lock_guard lock(mutex_);
+  view_ = std::move(loaded);
+}
+
+void PageSource::read_patiently(const std::function<void()>& attempt) {
+  base::Backoff backoff(100ms, 5s);
+  for (bool has_reloaded = false, must_reload = false;;) {
+    try {
+      if (must_reload) reload();
+      has_reloaded = has_reloaded || std::exchange(must_reload, false);
+      attempt();
+      if (is_store_away_.exchange(false)) events_.note("the repository is back");
+      return;
+    } catch (const base::Error& error) {
+      if (error.kind() == base::ErrorKind::damaged && !has_reloaded && !must_reload) {
+        must_reload = true;
+        continue;
+      }
+      if (error.kind() != base::ErrorKind::unreachable) throw;
+      if (!is_store_away_.exchange(true))
+        events_.note(fmt::format("reads wait for the repository: {}", error.what()));
+    }
+    ending_.sleep_until(std::chrono::steady_clock::now() + backoff.next());
+  }
+}
+
+void PageSource::read(const std::string& section, const archive::RelativePath& path,
+                      std::uint64_t offset, base::MutableBytes bytes) {
+  ++reader_count_;
+  try {
+    read_patiently([&] { view()->read_into(section, path, offset, bytes); });
+    --reader_count_;
+  } catch (const std::exception& exception) {
+    --reader_count_;
+    const auto error = base::as_error(exception);
+    const std::lock_guard lock(mutex_);
+    if (error.kind() != base::ErrorKind::cancelled && failed_files_.insert(path.text()).second) {
+      if (!first_failure_) first_failure_ = std::current_exception();
+      events_.warn(
+          fmt::format("a read of {} has failed: {}", base::quote(path.text()), error.what()),
+          error.hint());
+    }
+    base::throw_file_error("read", path.text(), EIO);
+  }
+}
+
+// A failure is left for `read` to meet.
+bool PageSource::read_ahead(const std::string& section, const archive::RelativePath& path,
+                            base::Extent range) {
+  if (ahead_count_ >= most_ahead || is_store_away_) return false;
+  ++ahead_count_;
+  workers_.submit([=, this] {
+    const std::shared_ptr<void> done(nullptr, [this](void*) { --ahead_count_; });
+    view()->load(section, path, range);
+  });
+  return true;
+}
+
+void PageSource::give_way() const {
+  for (int waits = 0; waits < 50 && reader_count_ > 0; ++waits) std::this_thread::sleep_for(1ms);
+}
+
+std::exception_ptr PageSource::first_failure() const {
+  const std::lock_guard lock(mutex_);
+  return first_failure_;
+}
+
+}  // namespace barge::mount

@@ -1,0 +1,85 @@
+"""`wal log` names what a transaction dropped, truncated or changed."""
+
+import pytest
+
+from archiving import commits, make_synchronous
+from driving import shell
+from restoring import add_tablespace, back_up
+
+pytestmark = pytest.mark.in_memory
+
+NAMED = ("dropped_databases", "dropped_schemas", "dropped_tables", "truncated_tables")
+
+
+def run_in(server, database, *statements):
+    with server.session(database) as cursor:
+        for statement in statements:
+            cursor.execute(statement)
+
+
+def named_drops():
+    found = [{key.split("_")[0][0] + key.split("_")[1][0]: " ".join(commit[key])
+              for key in NAMED if commit.get(key)} | {"in": commit.get("database")}
+             for commit in commits("repo", "--drops")]
+    return [each for each in found if len(each) > 1]
+
+
+def row_counts(table):
+    return [{row["table"]: (row["inserted"], row["updated"], row["deleted"])
+             for row in commit["rows"]} for commit in commits("repo", f"--table {table}")]
+
+
+@pytest.mark.parametrize("major, settings", [
+    (13, {"wal_compression": "on"}), (15, {"wal_compression": "lz4"}),
+    (15, {"wal_compression": "zstd", "wal_level": "logical"}), (18, {}),
+    (18, {"full_page_writes": "off"})], indirect=["major"])
+def test_drops_have_names(fleet, major, settings, repository, receive, scratch):
+    server = fleet.create("main").configure(autovacuum="off", **settings).start()
+    add_tablespace(server, "fast", scratch / "fast")
+    server.value("CREATE DATABASE shop TABLESPACE fast")
+    run_in(server, "shop", *(f"CREATE SCHEMA {name}; CREATE TABLE {name}.orders (id serial "
+                             "PRIMARY KEY, note text)" for name in ("a", "b", "c")),
+           "CREATE TABLE log (); CREATE TABLE old ()", "VACUUM FULL pg_class, pg_namespace",
+           "BEGIN; ALTER TABLE log RENAME TO never; ROLLBACK")
+    make_synchronous(server, receive(server.conninfo, "repo", "--synchronous"))
+    back_up(server, "repo")
+    run_in(server, "shop", "DROP SCHEMA b CASCADE", "TRUNCATE log", "VACUUM FULL log",
+           "REINDEX TABLE a.orders", "ALTER TABLE a.orders ALTER id TYPE bigint",
+           "BEGIN; ALTER TABLE old RENAME TO never; DROP TABLE log; ROLLBACK", "CHECKPOINT",
+           'CREATE SCHEMA "New"; CREATE TABLE "New".t (); ALTER TABLE "New".t RENAME TO u',
+           "VACUUM FULL pg_class", "VACUUM FULL pg_namespace",
+           "BEGIN; SAVEPOINT s; DROP TABLE log; ROLLBACK TO s; SAVEPOINT t; DROP TABLE old; "
+           'TRUNCATE "New".u; COMMIT', "CREATE TEMPORARY TABLE mine (); DROP TABLE mine")
+    server.value("CREATE DATABASE twin TEMPLATE shop")
+    run_in(server, "twin", "DROP TABLE c.orders")
+    server.value("DROP DATABASE twin")
+    assert named_drops() == [
+        {"in": "shop", "ds": "b", "dt": "b.orders"}, {"in": "shop", "tt": "public.log"},
+        {"in": "shop", "dt": "public.old", "tt": "New.u"}, {"in": "twin", "dt": "c.orders"},
+        {"in": "", "dd": "twin"}]
+    assert "in shop  dropped schema b; dropped table b.orders\n" in shell(
+        "barge wal log -r repo --drops").stdout
+
+
+def test_a_tables_changes_have_counts(primary, repository, receive):
+    primary.sql("CREATE TABLE orders (id int PRIMARY KEY, note text); CREATE TABLE parts (n int) "
+                "PARTITION BY LIST (n); CREATE TABLE one PARTITION OF parts FOR VALUES IN (1)")
+    make_synchronous(primary, receive(primary.conninfo, "repo", "--synchronous"))
+    back_up(primary, "repo")
+    with primary.session() as early:
+        early.execute("BEGIN; INSERT INTO orders SELECT generate_series(1, 500)")
+        back_up(primary, "repo")
+        early.execute("INSERT INTO orders VALUES (0, repeat(md5('long'), 9000)); COMMIT")
+    run_in(primary, "postgres", "UPDATE orders SET note = 'oops'", "INSERT INTO ledger DEFAULT VALUES",
+           "BEGIN; DELETE FROM orders; ROLLBACK", "VACUUM FULL orders",
+           "BEGIN; DELETE FROM orders WHERE id < 3; SAVEPOINT s; DELETE FROM orders; "
+           "ROLLBACK TO s; COMMIT", "COPY orders (id) FROM PROGRAM 'seq 1001 3000'",
+           "TRUNCATE orders; INSERT INTO orders VALUES (1)",
+           "CREATE TABLE two PARTITION OF parts FOR VALUES IN (2)",
+           "INSERT INTO parts VALUES (1), (2), (2)")
+    counts = [(501, 0, 0), (0, 501, 0), (0, 0, 3), (2000, 0, 0), (1, 0, 0)]
+    for name in ("orders", "public.orders", """'"public"."orders"'"""):
+        assert row_counts(name) == [{"public.orders": each} for each in counts]
+    assert row_counts("parts") == [{"public.one": (1, 0, 0), "public.two": (2, 0, 0)}]
+    assert "public.orders: 501 updated\n" in shell("barge wal log -r repo --table orders").stdout
+    assert "no such commit" in shell("barge wal log -r repo --table odrers").stderr
