@@ -266,10 +266,12 @@ example because an earlier backup and its WAL are whole.
 :< *What the copy has*
 |  A block of a table or an index
 :  A block that the server refuses to read. Recovery replaces it if the WAL has an image of the page.
+|  A part of _pg\_xact_ or _pg\_multixact_
+:  Zeros in that part. Those transactions count as aborted, which can affect any table.
 |  A part of any other file
 :  The rest, as _NAME_*.damaged*. The server could not tell that such a file is damaged.
 |  A part of the backup's index
-:  None of the files in that range of paths.
+:  None of the files in that range of paths. A relation that recovery changes gets blocks that the server refuses to read.
 |  Archived WAL
 :  Everything up to the last record before the damaged segment.
 |  The backup's own WAL, label or _pg\_control_
@@ -277,6 +279,7 @@ example because an earlier backup and its WAL are whole.
 
 The copy can be started, unless the server needs a lost file or a lost page of a catalog. Rebuild a
 damaged index with REINDEX. With *zero\_damaged\_pages* on, the server skips the lost blocks of a table.
+Recovery runs with that setting, so a lost block that it has read counts as empty until the server restarts.
 
 The file _barge\_salvaged_ in the copy lists the losses. While that file exists, *barge backup* refuses
 the copy until you give *--adopt* once.

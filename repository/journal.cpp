@@ -129,7 +129,8 @@ const Backup& Journal::find(std::string_view id) const {
   const auto location = base::quote(repository_.location());
   const auto refuse = [&](const std::string& problem, const std::string& hint) {
     if (has_lost_records_)
-      return base::Error(ErrorKind::damaged, problem + ", but its journal has lost records");
+      return base::Error(ErrorKind::damaged, problem + ", but its journal has lost records",
+                         "run 'barge repair'");
     return base::Error(ErrorKind::failed, problem, hint);
   };
   if (backups().empty()) throw refuse(location + " has no backup", "make one with 'barge backup'");

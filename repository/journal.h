@@ -83,6 +83,7 @@ class Journal {
   }
   // Whether some record is unreadable, so that a backup or a pin may be missing from the state.
   bool has_lost_records() const { return has_lost_records_; }
+  void note_lost_records() { has_lost_records_ = true; }
 
   // Throws, and publishes nothing, if one of the `objects` that the backup needs is expired or
   // damaged. The caller must have seen the objects in the store after this Journal was constructed.

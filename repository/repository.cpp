@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "repository/journal.h"
 #include "repository/keys/key_objects.h"
+#include "repository/repair/vital_copies.h"
 
 namespace barge::repository {
 namespace {
@@ -75,7 +76,8 @@ Repository::Repository(std::shared_ptr<transport::Store> store, std::string loca
   auto identity = Identity::read(*objects_, location_);
   if (!identity) {
     base::throw_usage(base::quote(location_) + " is not a barge repository",
-                      "check the path and that its disk is mounted, or make one with 'barge init'");
+                      "check the path and that its disk is mounted, or make one with 'barge init'. "
+                      "If files were deleted there, run 'barge repair'");
   }
   identity_ = std::move(*identity);
   check_key(location_, identity_.is_encrypted(), key);
@@ -232,6 +234,11 @@ base::Buffer Repository::content_of(const CheckedFrame& frame) const try {
                       "give the key that 'barge key rotate' wrote");
   }
   if (const auto time = find_replacement(*objects_, *keys_)) throw_replaced_key(*time);
+  // The objects of the rotation may be lost.
+  if (const auto time = error.mark.starts_with("journal/")
+                            ? find_replacement_in_snapshots(*objects_, *keys_)
+                            : std::nullopt)
+    throw_replaced_key(*time);
   throw;
 }
 

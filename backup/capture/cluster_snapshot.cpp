@@ -76,6 +76,7 @@ repository::Backup back_up_to_repository(const CaptureOptions& options,
   // The check is repeated because another server may have written to the repository meanwhile.
   const auto writer = describe_writer(source);
   record.generation = gate.admit(repository, writer, false).generation.id;
+  record.copy_mark = source.copy_mark;
   describe_wal(writer, repository.hash_seed(), record);
   record.next_xid = postgres::read_control_file(record.data_directory).next_xid;
   return snapshot.publish(base::to_record(record));

@@ -59,6 +59,7 @@ void declare_fields(ClusterRecord& record, base::Fields& field) {
   field("secret_file", record.secret_files);
   field("locale", record.locales);
   field("minimal_wal", record.has_minimal_wal);
+  field("copy_mark", record.copy_mark);
 }
 
 postgres::Lsn ClusterRecord::end_of_own_wal() const {

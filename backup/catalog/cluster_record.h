@@ -145,6 +145,8 @@ struct ClusterRecord {
   // The source was a stopped cluster that last ran with wal_level = minimal, so no later WAL can be
   // applied to the backup.
   bool has_minimal_wal = false;
+  // The source was a restored copy with this mark, which a repository must have adopted.
+  std::string copy_mark;
 
   // The timeline history of `stop_timeline`.
   postgres::TimelineHistory line() const {

@@ -7,6 +7,7 @@
 #include "backup/health/restore_check.h"
 #include "backup/health/side_records.h"
 #include "backup/health/wal_check.h"
+#include "repository/repair/lost_records.h"
 #include "repository/repair/vital_copies.h"
 #include "repository/snapshot/object_id.h"
 #include "walstream/segments/minimal_wal.h"
@@ -45,6 +46,7 @@ void find_unlisted_snapshots(const repository::Repository& repository, repositor
                              Audit& audit) {
   const auto snapshots = repository::list_snapshots(repository);
   journal.catch_up();
+  look_for_lost_records(repository, journal);
   std::vector<std::string> names;
   for (const auto& [id, size] : snapshots) {
     const auto name = repository::snapshot_name(id).text();
@@ -54,7 +56,7 @@ void find_unlisted_snapshots(const repository::Repository& repository, repositor
   }
   for (const auto& name : names) {
     const auto problem = "the journal has no record of " + base::quote(name);
-    if (journal.backups().empty() && names.size() > 1) {
+    if (journal.has_lost_records() || (journal.backups().empty() && names.size() > 1)) {
       audit.findings.objects.push_back({name, problem});
     } else {
       audit.unlisted.push_back(

@@ -10,6 +10,7 @@
 #include "backup/health/restore_check.h"
 #include "backup/retention/retention.h"
 #include "base/damage.h"
+#include "repository/repair/lost_records.h"
 #include "repository/repair/vital_copies.h"
 #include "repository/snapshot/snapshot.h"
 
@@ -39,6 +40,7 @@ void add_backups(Status& status, const repository::Repository& repository,
   }
   for (const auto& name : status.journal.damaged_objects)
     if (repository::is_object_of_backup(name)) status.damage.push_back(name);
+  look_for_lost_records(repository, journal);
   if (journal.has_lost_records()) status.damage.emplace_back("journal/");
   if (repository.has_lost_subject()) status.damage.emplace_back("subject");
 }

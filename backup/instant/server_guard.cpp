@@ -10,6 +10,7 @@
 #include <sstream>
 #include <thread>
 
+#include <fstream>
 #include "base/error.h"
 #include "base/small_file.h"
 #include "base/text.h"
@@ -63,7 +64,15 @@ ServerGuard::ServerGuard(const std::filesystem::path& directory, const ServerUse
 
 void clear_former_server(int data_directory) {
   // After a reboot, the PID alone may be that of another cluster's server.
-  if (has_processes(read_lock_file(data_directory))) stop_server(data_directory, SIGQUIT, 10s);
+  const auto lock_file = read_lock_file(data_directory);
+  if (has_processes(lock_file)) stop_server(data_directory, SIGQUIT, 10s);
+  // A new server would refuse the socket for as long as the PID exists, even as a zombie.
+  const auto name = fmt::format("/proc/{}/comm", lock_file.substr(0, lock_file.find('\n')));
+  const auto is_there = [&] {
+    std::string program;
+    return std::ifstream(name) >> program && program == "postgres";
+  };
+  for (int waits = 0; waits < 500 && is_there(); ++waits) std::this_thread::sleep_for(10ms);
   if (::unlinkat(data_directory, "postmaster.pid", 0) != 0 && errno != ENOENT)
     base::throw_file_error("remove", "postmaster.pid");
 }

@@ -24,6 +24,10 @@ class DatabaseNames {
   explicit DatabaseNames(int major_version);
 
   void load(const SystemCatalogs& catalogs, const SystemCatalogs::Place& place);
+  // A new database has the file numbers of its template, which the WAL does not always name.
+  void expect_files_of(const DatabaseNames& other) {
+    catalog_files_.insert(other.catalog_files_.begin(), other.catalog_files_.end());
+  }
   void use_relation_map(const std::map<std::uint32_t, std::uint32_t>& file_numbers);
   // Takes the images of catalog pages. If they are `new_pages`, their rows get names too.
   void take_images(const postgres::RecordParts& parts, bool new_pages);

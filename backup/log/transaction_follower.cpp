@@ -12,8 +12,15 @@ TransactionFollower::TransactionFollower(const repository::Repository& repositor
 
 DatabaseNames& TransactionFollower::names_in(std::uint32_t database, std::uint32_t tablespace) {
   const auto [entry, is_new] = databases_.try_emplace(database, major_version_);
-  if (const auto place = is_new ? catalogs_.find(database, tablespace) : std::nullopt)
+  if (!is_new) return entry->second;
+  if (const auto place = catalogs_.find(database, tablespace)) {
     entry->second.load(catalogs_, *place);
+    return entry->second;
+  }
+  constexpr std::uint32_t usual_template = 1;
+  names_in(usual_template);
+  for (const auto& [oid, other] : databases_)
+    if (oid != database) entry->second.expect_files_of(other);
   return entry->second;
 }
 

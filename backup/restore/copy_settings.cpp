@@ -97,6 +97,11 @@ void configure_recovery(CopyConfiguration& settings, const RestoreDestination& d
   if (major_version >= 14) settings.set_for_recovery("recovery_init_sync_method", "syncfs");
   if (recovery.needs.creates_in_place_tablespace || has_in_place_tablespace(destination))
     settings.set_for_recovery("allow_in_place_tablespaces", "on");
+  // Without checksums, replay reads some pages of which the WAL has no image.
+  if (recovery.has_lost_pages) {
+    settings.set_for_recovery("zero_damaged_pages", "on");
+    settings.set_for_recovery("ignore_invalid_pages", "on");
+  }
   // The source's configuration may say minimal although its server still ran with a higher level.
   if (boost::iequals(settings.find("wal_level"), "minimal")) settings.set("wal_level", "replica");
   // Without hot_standby, pg_ctl returns as soon as recovery begins, and the server cannot pause.
@@ -188,8 +193,11 @@ void write_settings(const RestoreDestination& destination, const ClusterRecord& 
   raise_limits(settings, recovery.needs.limits, recovery.is_needed && !is_scratch, context.events);
   if (recovery.is_needed) {
     configure_recovery(settings, destination, recovery, record.major_version);
-    settings.remove_at_end_of_recovery(
-        recovery.holds_back_wal ? fmt::format("rm -rf {}", held_back_directory) : "");
+    std::vector<std::string> cleanup;
+    if (recovery.holds_back_wal) cleanup.push_back(fmt::format("rm -rf {}", held_back_directory));
+    // Queries must not run with zero_damaged_pages, so the server is made to reload.
+    if (recovery.has_lost_pages) cleanup.emplace_back("kill -HUP $(head -n 1 postmaster.pid)");
+    settings.remove_at_end_of_recovery(fmt::to_string(fmt::join(cleanup, " && ")));
     destination.write_file(options.is_standby ? "standby.signal" : "recovery.signal", {});
   }
   if (is_scratch) return settings.write();

@@ -27,6 +27,8 @@ struct Recovery {
   std::string restore_command;
   // Whether a segment has been moved to `held_back_directory`.
   bool holds_back_wal = false;
+  // A salvage has left pages that the server cannot read.
+  bool has_lost_pages = false;
   // The limits include those in the backup's pg_control.
   ReplayNeeds needs;
   // This mark keeps the restored cluster from writing to its source's repository.

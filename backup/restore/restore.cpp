@@ -18,6 +18,7 @@
 #include "backup/restore/target.h"
 #include "base/error.h"
 #include "postgres/files/control_file.h"
+#include "repository/repair/lost_records.h"
 #include "repository/restore_pin.h"
 #include "walstream/segments/copy_mark.h"
 
@@ -155,7 +156,8 @@ RestoreResult plan_and_copy(const repository::Repository& repository, const Rest
                             std::string& backup_id) {
   check_settings(options);
   repository.require_content_key();
-  const repository::Journal journal(repository);
+  repository::Journal journal(repository);
+  if (journal.backups().empty()) look_for_lost_records(repository, journal);
   auto target = options.target;
   if (options.is_standby) target.kind = Target::Kind::latest;
   const auto catalog = open_catalog_for(repository, journal, target, context.cancellation);
@@ -203,7 +205,8 @@ RestoreResult plan_and_copy(const repository::Repository& repository, const Rest
                 skeleton, context);
   result.losses = losses.list();
   record_losses(repository, backup.id, losses);
-  if (result.has_losses()) finish_salvage(destination, record, result, context.events);
+  if (result.has_losses()) finish_salvage(destination, plan, result, context);
+  recovery.has_lost_pages = !result.losses.empty();
   if (is_scratch) destination.write_file("postgresql.conf", {});
   copy_histories(catalog, plan, destination);
   if (copies_wal) copy_wal(plan, destination, context);

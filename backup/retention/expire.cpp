@@ -8,6 +8,7 @@
 #include "engine/ordered_map.h"
 #include "repository/full_disk.h"
 #include "repository/lock.h"
+#include "repository/repair/lost_records.h"
 
 namespace barge::backup {
 namespace {
@@ -32,6 +33,7 @@ class Expiry {
         journal_(repository) {}
 
   ExpiryReport run() && {
+    look_for_lost_records(repository_, journal_);
     if (journal_.has_lost_records()) {
       throw base::Error(ErrorKind::damaged,
                         "nothing can expire, because the journal has lost records",

@@ -17,11 +17,13 @@ struct KnownBackup {
   JournalStatus journal_status = JournalStatus::listed;
 };
 
-// A backup without a record is dated by its id. It never counts as the newest backup.
+// A backup without a record is dated by its id. It never counts as newer than all that have one.
 void insert_unrecorded(std::vector<KnownBackup>& known, const std::string& id) {
   const auto started = repository::time_in_backup_id(id);
   const Backup backup{.id = id, .started = started, .finished = started};
-  const auto end = known.empty() ? known.end() : known.end() - 1;
+  const bool has_record =
+      !known.empty() && known.back().journal_status != JournalStatus::unrecorded;
+  const auto end = has_record ? known.end() - 1 : known.end();
   known.insert(std::find_if(known.begin(), end,
                             [&](const KnownBackup& other) { return other.backup.id > id; }),
                {backup, JournalStatus::unrecorded});

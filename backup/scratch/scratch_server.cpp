@@ -216,8 +216,10 @@ void ScratchServer::check_running(std::chrono::milliseconds timeout) {
 }
 
 // Recovery runs with ignore_invalid_pages when some databases are not restored. This checks the log
-// for invalid pages in the restored databases and in the shared catalogs.
+// for invalid pages in the restored databases and in the shared catalogs. A salvage has already
+// named its lost pages.
 void ScratchServer::check_pages() const {
+  if (!losses_.empty()) return;
   std::ifstream stream(scratch_.path() / "log");
   for (std::string line; std::getline(stream, line);) {
     const auto is_about = [&](std::uint32_t oid) {

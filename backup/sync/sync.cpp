@@ -10,7 +10,9 @@
 #include "backup/sync/backup_copy.h"
 #include "backup/sync/wal_sync.h"
 #include "repository/lock.h"
+#include "repository/repair/lost_records.h"
 #include "repository/restore_pin.h"
+#include "walstream/segments/copy_mark.h"
 #include "walstream/segments/wal_writer.h"
 
 namespace barge::backup {
@@ -73,6 +75,20 @@ std::vector<Backup> find_unsent(const Repository& first, const repository::Journ
         "sync into a repository before it takes backups of its own");
   }
   return unsent;
+}
+
+// A new repository takes a restored copy without --adopt. That must not make the copy the real
+// server in a repository that holds the copy's source.
+void refuse_test_copy(const repository::Journal& journal, const std::vector<Backup>& unsent,
+                      const Repository& second, const repository::Journal& second_journal) {
+  if (!journal.state().adoptions.empty() || second_journal.backups().empty()) return;
+  for (const auto& backup : unsent) {
+    if (walstream::is_copy_adopted(second, backup.details.text("copy_mark"))) continue;
+    base::throw_usage(
+        fmt::format("the backup {} is of a restored copy, and not of the server that {} follows",
+                    backup.id, base::quote(second.location())),
+        "if that copy has replaced the real server, run 'barge backup --adopt' on it once");
+  }
 }
 
 // Returns the conflict marks that the second repository lacks.
@@ -154,11 +170,14 @@ SyncReport sync(const Repository& first, const Repository& second, const SyncOpt
   SyncReport report;
   if (needs_repair(second)) report.repair = repair_known_damage(second, first, context);
   repository::Journal journal(first);
+  look_for_lost_records(first, journal);
+  if (journal.has_lost_records()) report.damage.emplace_back("the journal has lost records");
   repository::Journal second_journal(second);
   // Pins are copied first, so that a later failure leaves no backup without its pin.
   sync_pins(first, journal.state(), second, second_journal);
   auto unsent = find_unsent(first, journal, second, second_journal.state(), context.events);
 
+  refuse_test_copy(journal, unsent, second, second_journal);
   if (subject->is_cluster()) sync_history(first, journal, second, second_journal, context, report);
   for (auto& backup : unsent) {
     journal.catch_up();

@@ -2,6 +2,7 @@
 
 #include "backup/catalog/present.h"
 #include "backup/health/restore_check.h"
+#include "repository/repair/lost_records.h"
 
 namespace barge::cli {
 
@@ -19,6 +20,7 @@ bool has_only_snapshot(const repository::Repository& repository, const repositor
 
 repository::Journal read_journal(const repository::Repository& repository, Invocation& invocation) {
   repository::Journal journal(repository);
+  look_for_lost_records(repository, journal);
   if (journal.has_lost_records()) {
     invocation.console.warn("the journal of " + base::quote(repository.location()) +
                                 " has lost records, so a backup may be missing",

@@ -67,7 +67,7 @@ void sync(const SyncRequest& request, Invocation& invocation) {
     throw base::Error(base::ErrorKind::damaged,
                       fmt::format("not everything was copied: {}{}", report.damage.front(),
                                   report.damage.size() > 1 ? ", and more" : ""),
-                      "run 'barge verify' and 'barge backup' on " + base::quote(first.location()));
+                      "run 'barge repair' and 'barge backup' on " + base::quote(first.location()));
   }
   invocation.summary_verb =
       fmt::format("copied {} and {} of", format_count(report.wal_segments, "WAL segment"),

@@ -13,6 +13,7 @@ namespace {
 enum class ResourceManager : std::uint8_t {
   xlog = 0,
   transaction = 1,
+  storage = 2,
   database = 4,
   tablespace = 5,
   relation_map = 7,
@@ -45,6 +46,7 @@ constexpr unsigned heap_update = 0x20;
 constexpr unsigned heap_hot_update = 0x40;
 constexpr unsigned heap_multi_insert = 0x50;
 constexpr unsigned heap_update_in_place = 0x70;
+constexpr unsigned storage_creation = 0x10;
 constexpr unsigned tablespace_drop = 0x10;
 constexpr unsigned running_xacts = 0x10;
 
@@ -150,6 +152,15 @@ std::optional<DatabaseCopy> WalRecord::database_copy() const {
   const auto database = take_native<std::uint32_t>(fields);
   fields.take(4);  // Its tablespace.
   return DatabaseCopy{database, take_native<std::uint32_t>(fields)};
+}
+
+std::optional<RelationLocator> WalRecord::created_relation() const {
+  if (!is(*this, ResourceManager::storage, storage_creation)) return std::nullopt;
+  base::FieldReader fields(main_data(*this));
+  const RelationLocator relation{take_native<std::uint32_t>(fields),
+                                 take_native<std::uint32_t>(fields),
+                                 take_native<std::uint32_t>(fields)};
+  return take_native<std::uint32_t>(fields) == 0 ? std::optional(relation) : std::nullopt;
 }
 
 std::optional<RelationMapUpdate> WalRecord::relation_map_update() const {

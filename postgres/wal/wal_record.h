@@ -7,6 +7,7 @@
 #include <vector>
 #include "base/bytes.h"
 #include "base/time.h"
+#include "postgres/files/relation_path.h"
 #include "postgres/limits.h"
 #include "postgres/versions.h"
 #include "postgres/wal/lsn.h"
@@ -120,6 +121,8 @@ struct WalRecord {
   bool logs_new_pages() const;
   std::optional<RowChange> row_change() const;
   std::optional<DatabaseCopy> database_copy() const;
+  // The relation whose main fork the record creates.
+  std::optional<RelationLocator> created_relation() const;
   std::optional<RelationMapUpdate> relation_map_update() const;
 
   // This also works for a truncated record, if the part with the time is present.

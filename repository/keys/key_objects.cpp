@@ -91,9 +91,10 @@ OpenedKeys open_keys(const ObjectReader& objects, const Identity& identity, cons
                           ", and the record of a change of its key is damaged",
                       "run 'barge repair' with the newest key");
   }
-  base::throw_usage("that is the wrong key for " + base::quote(location),
-                    "give the key file that 'barge init' or 'barge key rotate' wrote for it, or a "
-                    "write-only key made from that file");
+  base::throw_usage(
+      "that is the wrong key for " + base::quote(location),
+      "give the key file that 'barge init' or 'barge key rotate' wrote for it, or a "
+      "write-only key made from that file. If it is the right key, run 'barge repair' with it");
 }
 
 std::optional<base::Time> find_replacement(const ObjectReader& objects, const KeyRing& ring) {

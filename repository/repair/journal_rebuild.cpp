@@ -4,6 +4,7 @@
 
 #include "base/damage.h"
 #include "repository/journal_objects.h"
+#include "repository/repair/lost_records.h"
 #include "repository/repair/object_repair.h"
 #include "repository/snapshot/snapshot.h"
 
@@ -84,8 +85,9 @@ class Rebuilder {
         const auto known =
             base::from_record<JournalState>(Snapshot::load(repository_, backup.id).journal);
         merge(known);
-        // Only the newest backup knows which pins were still set.
-        if (&backup == &state_.backups.back()) copy_pins(known);
+        // Only the newest backup before a loss knows which pins were still set.
+        const auto* const next = &backup == &state_.backups.back() ? nullptr : &backup + 1;
+        if (next == nullptr || (is_relisted(backup) && !is_relisted(*next))) copy_pins(known);
       });
     }
     if (other_ != nullptr) copy_pins(*other_);
@@ -125,6 +127,10 @@ class Rebuilder {
     repair_.relisted.push_back(id);
   }
 
+  bool is_relisted(const Backup& backup) const {
+    return std::ranges::count(repair_.relisted, backup.id) > 0;
+  }
+
   void merge(const JournalState& known) {
     add_missing(state_.adoptions, known.adoptions);
     add_missing(state_.removed_branches, known.removed_branches);
@@ -158,6 +164,8 @@ JournalRepair repair_journal(const Repository& repository, const JournalState* o
   JournalRepair of_copies;
   of_copies.had_lost_records = !restore_record_copies(repository, context, of_copies);
   Journal journal(repository);
+  look_for_lost_records(repository, journal);
+  of_copies.had_lost_records |= journal.has_lost_records();
   while (true) {
     auto repair = of_copies;
     auto state = Rebuilder(repository, journal, other, repair).run();

@@ -107,6 +107,17 @@ std::vector<std::string> restore_copies(const Repository& repository) {
   return names;
 }
 
+std::optional<base::Time> find_replacement_in_snapshots(const ObjectReader& objects,
+                                                        const KeyRing& ring) {
+  std::optional<base::Time> time;
+  search_snapshots(objects, [&](const Record& spare) {
+    if (const auto field = spare.text("rotation"); !field.empty())
+      time = ring.find_replacement(base::from_record<Rotation>(Record::from_field(field)));
+    return time.has_value();
+  });
+  return time;
+}
+
 std::vector<std::string> rebuild_identity(const std::shared_ptr<transport::Store>& store,
                                           const std::string& location,
                                           const std::optional<Key>& key) {

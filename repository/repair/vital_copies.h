@@ -18,4 +18,8 @@ std::vector<std::string> rebuild_identity(const std::shared_ptr<transport::Store
                                           const std::string& location,
                                           const std::optional<Key>& key);
 
+// Returns when the ring's key was replaced, if a snapshot has a copy of that rotation.
+std::optional<base::Time> find_replacement_in_snapshots(const ObjectReader& objects,
+                                                        const KeyRing& ring);
+
 }  // namespace barge::repository

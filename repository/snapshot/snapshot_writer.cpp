@@ -41,9 +41,9 @@ JournalState essence_of(const JournalState& state) {
                        .adoptions = state.adoptions,
                        .removed_branches = state.removed_branches};
   for (const auto& backup : state.backups)
-    if (backup.is_pinned)
+    if (backup.is_pinned || &backup == &state.backups.back())
       essence.backups.push_back(
-          {.id = backup.id, .is_pinned = true, .pin_origin = backup.pin_origin});
+          {.id = backup.id, .is_pinned = backup.is_pinned, .pin_origin = backup.pin_origin});
   return essence;
 }
 

@@ -34,6 +34,7 @@ def pg_ctl(directory, *arguments):
                          indirect=["major"])
 def test_the_server_writes_at_once_and_ends_on_plain_files(fleet, major, store, scratch, receive,
                                                            instant, request, monkeypatch):
+    monkeypatch.setenv("BARGE_PG_BIN", str(postgres.bin_directory()))
     place = "repo"
     if store == "s3":
         place = f"s3://{request.getfixturevalue('bucket')}/r"
@@ -149,7 +150,8 @@ def test_a_standby_a_pause_and_a_delta(primary, repository, receive, instant):
     paused = instant("-r", "repo", "--time", target, "--action", "pause").launch().filled()
     assert marks(paused.server) == ["a"] and paused.server.value("SELECT pg_is_in_recovery()")
     assert paused.end(signal.SIGTERM) == 0
-    standby = instant("-r", "repo", "--delta", "--standby", "--primary", primary.conninfo)
+    standby = instant("-r", "repo", "--delta", "--standby", "--primary", primary.conninfo,
+                      "--set", "synchronous_standby_names=")
     standby.launch().filled()
     mark(primary, "c")
     wait_until(lambda: marks(standby.server) == ["a", "b", "c"], "the standby has caught up")
@@ -273,10 +275,14 @@ def test_kills_and_power_cuts_lose_no_acknowledged_commit(primary, repository, s
                     restore.ready()
                     clients, churn = Clients(server, 2), Churn(server, untouched, generator)
                     churn.start()
-                    bench = subprocess.Popen(["pgbench", *server.connection, "-nc2", "-T600"],
+                    bench = subprocess.Popen(["pgbench", *server.connection, "-nc2", "-T600",
+                                              "postgres"],
                                              stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
                     load = [bench.kill, bench.wait, clients.stop, churn.join]
                     clients.wait_for(20)
+                    transfers = server.value("SELECT count(*) FROM pgbench_history")
+                    wait_until(lambda: server.value("SELECT count(*) FROM pgbench_history")
+                               > transfers, "pgbench has committed")
                     time.sleep(generator.uniform(0, 1.2))
                 if crash % 2:
                     disk.cut_power()

@@ -168,3 +168,10 @@ def test_format_1_takes_new_backups_unchanged_and_rotates(fleet, major, monkeypa
     shell("rm -r repo/journal repo/summaries/0*; barge repair -r repo && barge verify -r repo")
     assert restored_marks(fleet, "repo", f"--backup {first}") == ["expired", "first"]
     assert restored_marks(fleet, "repo")[-2:] == ["spooled", "new"]
+
+
+def test_the_old_key_stays_refused_if_the_rotation_is_lost(files):
+    shell(f"barge {ROTATE} && barge backup -r repo --key-file new --files tree; rm -r repo/keys")
+    assert "was replaced" in failure("barge backup -r repo --key-file w1 --files tree", 2)
+    assert "barge repair" in failure("barge verify -r repo --key-file new", 2)
+    shell("barge repair -r repo --key-file new && barge verify -r repo --key-file new")

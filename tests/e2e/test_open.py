@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from driving import failure, largest, listed, read_tree, result_of, shell, spoil
-from restoring import add_tablespace, back_up, clock, mark, protect
+from restoring import add_tablespace, back_up, clock, mark
+from support import postgres
 from support.instant import barge_mounts
 from support.programs import run, wait_until
 
@@ -42,6 +43,7 @@ def start_open(*options):
                          indirect=["major"])
 def test_open_recovers_to_the_target_from_any_store(fleet, major, store, scratch, receive, request,
                                                     monkeypatch):
+    monkeypatch.setenv("BARGE_PG_BIN", str(postgres.bin_directory()))
     place = "repo"
     if store == "s3":
         place = f"s3://{request.getfixturevalue('bucket')}/r"

@@ -9,7 +9,7 @@ import pytest
 from archiving import fill, stored_objects, switch
 from driving import (assert_same_content, failure, flip_bit, largest, listed, noise, overwrite,
                      read_tree, result_of, shell, spoil, write_tree)
-from restoring import back_up, mark, protect, restored_marks
+from restoring import back_up, mark, protect, restore, restored_marks
 from support.programs import ROOT, TOOLS, run, wait_until
 
 pytestmark = pytest.mark.in_memory
@@ -225,3 +225,38 @@ def test_samples_go_through_the_whole_repository(primary, repository, receive):
         str(path.relative_to("repo")) for path in damaged)
     for options in ("0", "101", "many", "5 --quick", "5 --backup latest"):
         assert "--sample" in failure(f"barge verify -r repo --sample {options}", 2)
+
+
+@pytest.mark.parametrize("lost", ["all", "the last"])
+def test_nothing_expires_or_passes_while_the_journal_lacks_backups(lost):
+    write_tree({"tree/file": b"x"})
+    backup = "barge backup -r repo --files tree"
+    shell(f"barge init -r repo; barge init -r second; {backup}; barge pin -r repo latest")
+    shell(f"{backup}; {backup}; {backup}")
+    before = listed()
+    shell("rm -r repo/journal" if lost == "all" else "rm repo/journal/*/*00[3-9].?")
+    for command in ("expire --keep-last 1", "verify", "sync --to second"):
+        assert "barge repair" in shell(f"barge {command} -r repo", 4).stderr
+    shell("barge list -r repo", 3)
+    assert "journal" in shell("barge check -r repo", 2).stdout
+    if lost == "all":
+        shell(f"{backup} --keep-last 1; test $? != 0")
+    shell("barge repair -r repo && barge verify -r repo")
+    assert listed()[:4] == before
+    shell("barge expire -r repo --keep-last 1")
+    assert listed()[0] == before[0] and len(listed()) == 2
+
+
+def test_sync_does_not_make_a_test_copy_the_real_server(fleet, primary, repository):
+    mark(primary, "real")
+    back_up(primary, "repo")
+    copy = restore(fleet, "repo").recover()
+    mark(copy, "test")
+    shell("barge init -r own; barge init -r far")
+    back_up(copy, "own")
+    assert "restored copy" in failure("barge sync -r own --to repo", 2)
+    assert restored_marks(fleet, "repo") == ["real"]
+    for options, second in (("", "far"), ("", "far"), ("--adopt", "repo")):
+        back_up(copy, "own", options)
+        shell(f"barge sync -r own --to {second}")
+    assert restored_marks(fleet, "repo") == ["real", "test"]

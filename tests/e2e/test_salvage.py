@@ -1,5 +1,6 @@
 """--salvage: what is intact comes back, and what is not is named and cannot be taken for data."""
 
+import os
 import random
 import signal
 from pathlib import Path
@@ -8,20 +9,22 @@ import psycopg2
 import pytest
 
 from archiving import fill, stored_objects
-from driving import (failure, largest, noise, overwrite, result_of, shell, spoil, write_tree)
+from driving import (failure, flip_bit, largest, noise, overwrite, result_of, shell, spoil,
+                     write_tree)
 from restoring import back_up, mark, marks, protect
 
 pytestmark = pytest.mark.in_memory
 
 
-def add_tables(server, storage="PLAIN"):
+def add_tables(server, storage="PLAIN", vacuums=True):
     """Most of a backup's bytes are then those of `junk`, or of its TOAST table."""
     server.sql(f"CREATE TABLE junk (id int, noise bytea); ALTER TABLE junk ALTER noise SET STORAGE "
                f"{storage}; CREATE TABLE precious AS SELECT 42 AS answer")
     with server.session() as cursor:
         cursor.executemany("INSERT INTO junk VALUES (%s, %s)",
                            [(number, noise(4000, number)) for number in range(3000)])
-    server.sql("VACUUM FREEZE")
+    if vacuums:
+        server.sql("VACUUM FREEZE")
 
 
 def test_a_salvaged_copy_starts_fails_on_lost_blocks_and_needs_an_adoption(fleet, primary,
@@ -90,14 +93,60 @@ def test_recovery_stops_at_damaged_wal(fleet, primary, repository, receive):
         copy.stop(signal.SIGQUIT)
 
 
-def test_a_damaged_file_without_page_headers_is_set_aside(primary, repository):
+def test_a_file_without_page_headers_never_has_the_filler(primary, repository):
     primary.stop()
-    write_tree({"primary/pg_xact/0FFF": noise(4 << 20)})
+    files = {"pg_xact/0FFF": noise(4 << 20), "pg_logical/extra": noise(4 << 20, 2)}
+    write_tree({f"primary/{name}": content for name, content in files.items()})
     shell("barge backup -r repo -D primary")
     pack = largest("repo/packs/*/*")
-    spoil(pack, pack.read_bytes().index(noise(4 << 20)[2 << 20:][:20]))
-    assert "which of some rows" in shell("barge restore -r repo -D copy --salvage", 4).stderr
-    assert not Path("copy/pg_xact/0FFF").exists() and Path("copy/pg_xact/0FFF.damaged").exists()
+    offsets = [pack.read_bytes().index(content[2 << 20:][:20]) for content in files.values()]
+    spoil(pack, offsets[0])
+    flip_bit(pack, offsets[1])
+    assert "count as aborted" in shell("barge restore -r repo -D copy --salvage", 4).stderr
+    assert os.listdir("copy/pg_logical").count("extra.damaged") == 1
+    assert not Path("copy/pg_logical/extra").exists()
+    states = Path("copy/pg_xact/0FFF").read_bytes()
+    assert states[2 << 20:][:20] == bytes(20) and states[:8192] == files["pg_xact/0FFF"][:8192]
+
+
+def test_replay_gets_past_lost_pages_without_checksums(fleet, repository, receive):
+    server = fleet.create("main", checksums=False).configure(autovacuum="off").start()
+    add_tables(server, vacuums=False)
+    server.sql("SELECT count(*) FROM junk")
+    receiver = protect(server, "repo", receive)
+    server.sql("VACUUM junk")
+    server.sql("INSERT INTO precious VALUES (43)")
+    receiver.stop()
+    spoil(largest("repo/packs/*/*"))
+    shell("barge restore -r repo -D copy --salvage", 4)
+    copy = fleet.at("copy").recover()
+    copy.wait_until("current_setting('zero_damaged_pages') = 'off'")
+    assert copy.value("SELECT sum(answer) FROM precious") == 85
+    assert "the table junk lacks" in shell("barge dump -r repo --database postgres -o dump "
+                                           "--salvage", 4).stderr
+
+
+def test_a_lost_file_that_replay_touches_cannot_pass_for_a_short_table(primary, repository, receive):
+    primary.sql("DO $$ BEGIN FOR n IN 1..1500 LOOP EXECUTE format('CREATE TABLE t%s AS SELECT "
+                "generate_series(1, 300) n', n); END LOOP; END $$")
+    receiver = protect(primary, "repo", receive)
+    primary.sql("DO $$ BEGIN FOR n IN 1..1500 LOOP EXECUTE format('INSERT INTO t%s VALUES (0)', n);"
+                " END LOOP; END $$")
+    receiver.stop()
+    tables = dict(primary.value("SELECT array_agg(ARRAY[pg_relation_filepath(oid), relname::text]) "
+                                "FROM pg_class WHERE relname ~ '^t[0-9]'"))
+    index = largest("repo/indexes/*/*")
+    intact = index.read_bytes()
+    for tenth in range(3, 10):
+        index.write_bytes(intact)
+        spoil(index, len(intact) * tenth // 14)
+        shell("rm -rf copy")
+        losses = result_of("restore -r repo -D copy --salvage", 4)["losses"]
+        if guarded := [loss["path"] for loss in losses
+                       if "offset" in loss and loss["path"] in tables]:
+            break
+    assert all(Path("copy", path).exists() for path in tables)
+    assert Path("copy", guarded[0]).read_bytes()[-8192:].startswith(b"barge could not save")
 
 
 @pytest.mark.parametrize("source", ["-r repo", "-i tree.tar.zst"])

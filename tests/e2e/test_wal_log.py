@@ -4,7 +4,7 @@ import pytest
 
 from archiving import commits, make_synchronous
 from driving import shell
-from restoring import add_tablespace, back_up
+from restoring import add_tablespace, back_up, clock
 
 pytestmark = pytest.mark.in_memory
 
@@ -24,9 +24,9 @@ def named_drops():
     return [each for each in found if len(each) > 1]
 
 
-def row_counts(table):
+def row_counts(table, since):
     return [{row["table"]: (row["inserted"], row["updated"], row["deleted"])
-             for row in commit["rows"]} for commit in commits("repo", f"--table {table}")]
+             for row in commit["rows"]} for commit in commits("repo", f"--table {table} {since}")]
 
 
 @pytest.mark.parametrize("major, settings", [
@@ -66,6 +66,7 @@ def test_a_tables_changes_have_counts(primary, repository, receive):
                 "PARTITION BY LIST (n); CREATE TABLE one PARTITION OF parts FOR VALUES IN (1)")
     make_synchronous(primary, receive(primary.conninfo, "repo", "--synchronous"))
     back_up(primary, "repo")
+    since = f"--since '{clock(primary)}'"
     with primary.session() as early:
         early.execute("BEGIN; INSERT INTO orders SELECT generate_series(1, 500)")
         back_up(primary, "repo")
@@ -79,7 +80,8 @@ def test_a_tables_changes_have_counts(primary, repository, receive):
            "INSERT INTO parts VALUES (1), (2), (2)")
     counts = [(501, 0, 0), (0, 501, 0), (0, 0, 3), (2000, 0, 0), (1, 0, 0)]
     for name in ("orders", "public.orders", """'"public"."orders"'"""):
-        assert row_counts(name) == [{"public.orders": each} for each in counts]
-    assert row_counts("parts") == [{"public.one": (1, 0, 0), "public.two": (2, 0, 0)}]
-    assert "public.orders: 501 updated\n" in shell("barge wal log -r repo --table orders").stdout
-    assert "no such commit" in shell("barge wal log -r repo --table odrers").stderr
+        assert row_counts(name, since) == [{"public.orders": each} for each in counts]
+    assert row_counts("parts", since) == [{"public.one": (1, 0, 0), "public.two": (2, 0, 0)}]
+    command = f"barge wal log -r repo {since} --table"
+    assert "public.orders: 501 updated\n" in shell(f"{command} orders").stdout
+    assert "no such commit" in shell(f"{command} odrers").stderr

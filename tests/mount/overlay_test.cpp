@@ -6,7 +6,9 @@
 
 #include <random>
 
+#include <thread>
 #include "base/damage.h"
+#include "base/text.h"
 #include "mount/fill.h"
 #include "tests/support/repositories.h"
 
@@ -138,7 +140,7 @@ TEST_F(Overlays, RandomOperationsGiveWhatTheyWouldOnPlainFiles) {
         handles.pop_back();
       }
     }
-    if (seed % 2 == 0) ASSERT_TRUE(shown() == expected());
+    ASSERT_TRUE(seed % 2 == 1 || shown() == expected());
     mount::fill(*overlay, *source, job.context);
     ASSERT_TRUE(on_disk() == expected());
   }
