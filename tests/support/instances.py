@@ -172,7 +172,8 @@ class Clients:
             thread.start()
 
     def work(self, server: Instance, hashes: int) -> None:
-        with contextlib.suppress(psycopg2.OperationalError, psycopg2.InterfaceError):
+        with contextlib.suppress(psycopg2.OperationalError, psycopg2.InterfaceError,
+                                 psycopg2.InternalError):
             with server.session() as cursor:
                 while not self.is_stopping:
                     cursor.execute(f"""
