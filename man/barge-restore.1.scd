@@ -220,8 +220,10 @@ barge survives the loss of its terminal. SIGINT or SIGTERM makes it stop the ser
 
 After an interruption, a kill or a power cut, run the same command again. Every commit is kept. That
 run follows the plan of the first run, whatever target and settings it is given. It may name any
-repository that has the same backup. If the fill had ended, it starts the server and exits. To give the
-restore up, empty the directories and run *barge unpin*.
+repository that has the same backup. If the fill had ended, it starts the server and exits. It is refused
+if a disk of the WAL or of a tablespace is missing or misplaced, and in a copy of the directory that would
+share those. To give the restore up, empty the directories, and give *barge unpin* the backup that
+*barge list* shows as pinned.
 
 While the repository is out of reach, the reads that need it wait. A damaged page is an I/O error. The
 fill then stores all other pages, and tries again until you have run *barge-repair*(1) or have dropped

@@ -21,7 +21,7 @@ It prints the time, transaction id, LSN and timeline of each commit, in WAL orde
 WAL has a gap. Restore with *--xid* and *--exclusive* to stop just before a commit.
 
 A commit is followed by the databases, schemas and tables that it dropped, and the tables that it
-truncated. The line has up to five names of each kind, and the JSON has all of them.
+truncated or rewrote. The line has up to five names of each kind, and the JSON has all of them.
 
 The WAL itself has no names. barge takes them from the catalogs of the last backup before the
 transaction, and follows all WAL since that backup. A commit from before the oldest backup only shows
@@ -36,8 +36,8 @@ how many relations it dropped.
 	List only the commits in this period, including both ends. See TIMES in *barge*(1).
 
 *--drops*
-	List only the commits that dropped or truncated something. VACUUM FULL, REINDEX and DROP INDEX also
-	appear, as "dropped N relations", because they remove files.
+	List only the commits that dropped or truncated something. Other commits that remove files appear
+	too: VACUUM FULL as "rewrote table", and REINDEX or DROP INDEX as "dropped N relations".
 
 *--table* _NAME_
 	List only the commits that changed this table, with the numbers of rows that each inserted, updated
@@ -59,8 +59,8 @@ See *barge*(1) for the options that every command takes.
 
 _commits_ is an array of objects with _time_, _xid_, _lsn_, _timeline_ and _dropped\_relations_. A
 commit that has names also has _database_, the arrays _dropped\_databases_, _dropped\_schemas_,
-_dropped\_tables_ and _truncated\_tables_, and _rows_. Each item of _rows_ has _table_, _inserted_,
-_updated_ and _deleted_.
+_dropped\_tables_, _truncated\_tables_ and _rewritten\_tables_, and _rows_. Each item of _rows_ has
+_table_, _inserted_, _updated_ and _deleted_.
 
 # SEE ALSO
 

@@ -15,8 +15,9 @@
 namespace barge::mount {
 namespace {
 
-// Most of these wait for a store, if they are busy at all.
-constexpr int worker_count = 24;
+// Workers are added as long as all are busy, so that reads that wait for a store hold up nothing
+// else.
+constexpr std::size_t most_workers = 2000;
 // A worker's read of the next request ends on this signal, which is ignored by default.
 constexpr int wake_signal = SIGURG;
 
@@ -43,13 +44,7 @@ FuseMount::FuseMount(const std::filesystem::path& directory, Overlay& overlay)
     const int given = ::fcntl(channel.get(), F_DUPFD_CLOEXEC, 3);
     if (given < 0 || ::fuse_mount(fuse_.get(), fmt::format("/dev/fd/{}", given).c_str()) != 0)
       base::throw_file_error("mount on", directory.native());
-    for (int i = 0; i < worker_count; ++i) {
-      auto& worker = workers_.emplace_back();
-      worker.thread = std::thread([this, &worker] {
-        serve();
-        worker.is_done = true;
-      });
-    }
+    add_worker();
   } catch (const std::exception&) {
     stop();
     throw;
@@ -58,13 +53,31 @@ FuseMount::FuseMount(const std::filesystem::path& directory, Overlay& overlay)
 
 FuseMount::~FuseMount() { stop(); }
 
+void FuseMount::add_worker() {
+  const std::lock_guard lock(mutex_);
+  if (is_stopping_ || workers_.size() >= most_workers) return;
+  std::list<Worker> added(1);
+  added.back().thread = std::thread([this, &worker = added.back()] {
+    serve();
+    worker.is_done = true;
+  });
+  ++idle_count_;
+  workers_.splice(workers_.end(), added);
+}
+
 void FuseMount::serve() {
   auto* const session = ::fuse_get_session(fuse_.get());
   fuse_buf request{};
   while (!is_stopping_) {
     const int size = ::fuse_session_receive_buf(session, &request);
     if (size > 0) {
+      try {
+        if (--idle_count_ <= 0) add_worker();
+      } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+        // The workers that there are will get to every request.
+      }
       ::fuse_session_process_buf(session, &request);
+      ++idle_count_;
     } else if (size != -EINTR && size != -EAGAIN) {
       has_ended_ = true;
       break;
@@ -78,9 +91,11 @@ void FuseMount::detach() {
 }
 
 void FuseMount::stop() noexcept {
-  is_stopping_ = true;
+  {
+    const std::lock_guard lock(mutex_);
+    is_stopping_ = true;
+  }
   for (auto& worker : workers_) {
-    if (!worker.thread.joinable()) continue;
     while (!worker.is_done) {
       ::pthread_kill(worker.thread.native_handle(), wake_signal);
       std::this_thread::sleep_for(std::chrono::microseconds(100));

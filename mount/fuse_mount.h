@@ -7,7 +7,7 @@
 
 #include "mount/fuse_operations.h"
 
-struct fuse;
+struct fuse;  // NOLINT(readability-identifier-naming)
 
 namespace barge::mount {
 
@@ -34,6 +34,7 @@ class FuseMount {
     std::thread thread;
   };
 
+  void add_worker();
   void serve();
   void stop() noexcept;
 
@@ -43,6 +44,8 @@ class FuseMount {
   std::atomic<bool> is_detached_ = false;
   std::atomic<bool> is_stopping_ = false;
   std::atomic<bool> has_ended_ = false;
+  std::atomic<int> idle_count_ = 0;
+  std::mutex mutex_;
   std::list<Worker> workers_;
 };
 

@@ -53,7 +53,7 @@ void* on_init(fuse_conn_info* connection, fuse_config* config) {
   connection->want &= ~unsigned{FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_READDIRPLUS |
                                 FUSE_CAP_READDIRPLUS_AUTO | FUSE_CAP_SPLICE_READ};
   connection->want |= connection->capable & FUSE_CAP_CACHE_SYMLINKS;
-  connection->max_background = 64;
+  connection->max_background = 1000;
   config->hard_remove = 1;
   config->nullpath_ok = 1;
   return ::fuse_get_context()->private_data;

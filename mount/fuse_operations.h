@@ -6,7 +6,7 @@
 
 #include "mount/overlay.h"
 
-struct fuse_operations;
+struct fuse_operations;  // NOLINT(readability-identifier-naming)
 
 namespace barge::mount {
 

@@ -192,7 +192,7 @@ bool LazyFiles::File::read_ahead(Range range) {
 LazyFiles::LazyFiles(BackupFiles& files, const RealTree& real, PageSource& source,
                      const std::string& log_path)
     : files_(files), real_(real), source_(source) {
-  ::clock_gettime(CLOCK_REALTIME, &start_time_);
+  (void)::clock_gettime(CLOCK_REALTIME, &start_time_);
   if (log_path.empty()) return;
   log_.emplace(log_path, [this](const FillLog::Item& item) { load(item); });
   // A crash may have come between a truncation or a removal and its record.

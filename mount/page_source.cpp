@@ -40,23 +40,33 @@ void PageSource::reload() {
   view_ = std::move(loaded);
 }
 
+bool PageSource::shows_store_away(const base::Error& error) const try {
+  if (error.kind() == base::ErrorKind::unreachable) return true;
+  repository_.check_still_there();
+  return false;
+} catch (const base::Error& absence) {
+  return absence.kind() == base::ErrorKind::failed ||
+         absence.kind() == base::ErrorKind::unreachable;
+}
+
 void PageSource::read_patiently(const std::function<void()>& attempt) {
   base::Backoff backoff(100ms, 5s);
   for (bool has_reloaded = false, must_reload = false;;) {
     try {
-      if (must_reload) reload();
-      has_reloaded = has_reloaded || std::exchange(must_reload, false);
+      if (std::exchange(must_reload, false)) reload();
       attempt();
       if (is_store_away_.exchange(false)) events_.note("the repository is back");
       return;
     } catch (const base::Error& error) {
-      if (error.kind() == base::ErrorKind::damaged && !has_reloaded && !must_reload) {
-        must_reload = true;
+      if (!shows_store_away(error)) {
+        if (error.kind() != base::ErrorKind::damaged || has_reloaded) throw;
+        must_reload = has_reloaded = true;
         continue;
       }
-      if (error.kind() != base::ErrorKind::unreachable) throw;
+      has_reloaded = false;
       if (!is_store_away_.exchange(true))
-        events_.note(fmt::format("reads wait for the repository: {}", error.what()));
+        events_.note(fmt::format("{} is out of reach, so reads wait for it",
+                                 base::quote(repository_.location())));
     }
     ending_.sleep_until(std::chrono::steady_clock::now() + backoff.next());
   }

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <set>
 
+#include "base/error.h"
 #include "engine/context.h"
 #include "engine/io_pool.h"
 #include "repository/snapshot/snapshot_view.h"
@@ -32,6 +33,9 @@ class PageSource {
                   base::Extent range);
   // Waits for a moment if any `read` is in progress.
   void give_way() const;
+
+  // Whether `error` comes from a store that cannot be reached, or has been moved or unmounted.
+  bool shows_store_away(const base::Error& error) const;
 
   // Returns the first failure of `read`, or null.
   std::exception_ptr first_failure() const;

@@ -6,6 +6,7 @@
 #include "backup/capture/cluster_snapshot.h"
 #include "backup/capture/own_server.h"
 #include "engine/context.h"
+#include "repository/journal.h"
 #include "transport/protocol/remote_events.h"
 #include "transport/store/remote/remote_store.h"
 

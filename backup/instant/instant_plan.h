@@ -19,11 +19,21 @@ struct InstantPlan {
   bool is_standby = false;
   // The token of the hold on the backup.
   std::string token;
+  // The command had --delta.
+  bool is_delta = false;
+  // The inode number of the data directory, whose path is in `result`.
+  std::uint64_t inode = 0;
 
   // Returns nothing if the directory has no plan.
   static std::optional<InstantPlan> read(const std::filesystem::path& directory);
-  // Also makes the empty logs. All is durable on return.
+  // Also makes the empty logs, and marks pg_wal and each tablespace as this restore's. All is
+  // durable on return.
   void write(const std::filesystem::path& directory) const;
+  // Throws if the directory is a copy that shares its WAL or a tablespace with the original.
+  void refuse_copy(const std::filesystem::path& directory) const;
+  // Throws unless pg_wal and each tablespace have their own marks.
+  void check_marks(const std::filesystem::path& directory) const;
+  void remove_marks(const std::filesystem::path& directory) const;
 
   static std::filesystem::path log_path(const std::filesystem::path& directory,
                                         const std::string& section);

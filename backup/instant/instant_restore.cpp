@@ -41,7 +41,8 @@ void require_fuse() {
 
 InstantPlan restore_skeleton(const repository::Repository& repository, RestoreOptions options,
                              Skeleton& skeleton, const engine::Context& context) {
-  options.delta = options.delta || RestoreDestination::holds_only_an_attempt(options.directory);
+  const bool is_delta = options.delta;
+  options.delta = is_delta || RestoreDestination::holds_only_an_attempt(options.directory);
   // The progress and the rate are those of the fill.
   base::WithoutProgress events(context.events);
   InstantPlan plan{
@@ -56,6 +57,8 @@ InstantPlan restore_skeleton(const repository::Repository& repository, RestoreOp
   plan.pauses = options.pauses;
   plan.is_standby = options.is_standby;
   plan.token = base::random_hex();
+  plan.is_delta = is_delta;
+  plan.inode = base::identity_at(AT_FDCWD, plan.result.directory).value().inode;
   plan.write(plan.result.directory);
   return plan;
 }
@@ -81,6 +84,7 @@ class InstantRun {
   }
 
   RestoreResult run(Skeleton& skeleton) {
+    plan_.refuse_copy(directory_);
     for (const auto& tablespace : plan_.tablespaces) mount::detach_dead_mounts(tablespace.location);
     is_filled() ? start_on_plain_files() : serve(skeleton);
     auto result = plan_.result;
@@ -114,32 +118,23 @@ class InstantRun {
       clear_former_server(lock_.get());
       start_.run("start it with: " + start_.command());
     }
-    fs::remove_all(real_ / instant_path);
+    remove_own_files();
     tell(fmt::format("the instant restore into {} had finished; its server now runs without barge",
                      name_));
   }
 
   void list_files(Skeleton& skeleton) const {
-    repository::Journal(repository_).require(plan_.result.backup);
+    if (repository::Journal(repository_).state().find(plan_.result.backup) == nullptr) {
+      base::throw_usage(fmt::format("{} does not have the backup {}",
+                                    base::quote(repository_.location()), plan_.result.backup),
+                        "name the repository of the first run, or one that 'barge sync' has copied "
+                        "the backup to");
+    }
     const auto snapshot = repository::Snapshot::load(repository_, plan_.result.backup);
     skeleton.lay_out(directory_, plan_.tablespaces);
     for (auto& part : skeleton.parts) {
       for_each_entry(repository_, snapshot, part.files.section(),
                      [&](const archive::Entry& entry) { part.files.add(entry); });
-    }
-  }
-
-  // A tablespace whose disk is not mounted would otherwise pass for one whose files were dropped.
-  void check_tablespaces() const {
-    const auto version = postgres::tablespace_version_directory(plan_.record.major_version,
-                                                                plan_.record.catalog_version);
-    for (const auto& [oid, location] : plan_.tablespaces) {
-      if (!fs::is_symlink(real_ / postgres::tablespace_path(oid))) {
-        fs::create_directories(location);  // It was dropped, but its log may lack that.
-      } else if (!fs::exists(fs::path(location) / version)) {
-        base::throw_failure(fmt::format("{} lacks the tablespace {}", base::quote(location), oid),
-                            "check that its disk is mounted");
-      }
     }
   }
 
@@ -164,10 +159,12 @@ class InstantRun {
   void serve(Skeleton& skeleton) {
     const bool resumes = skeleton.parts.empty();
     if (resumes) {
-      tell(fmt::format("going on with the restore of the backup {} to {}, as it was planned",
-                       plan_.result.backup, plan_.result.last_record.text()));
+      tell(
+          fmt::format("going on with the restore of the backup {} to {}; the target, the settings "
+                      "and the places are those of its first run",
+                      plan_.result.backup, plan_.result.last_record.text()));
+      plan_.check_marks(directory_);
       clear_former_server(lock_.get());
-      check_tablespaces();
       list_files(skeleton);
     }
     hold();
@@ -177,21 +174,29 @@ class InstantRun {
       part.options.log_path = InstantPlan::log_path(real_, part.files.section());
     skeleton.parts.front().options.hidden_names = {std::string(instant_path), unfinished_mark};
     skeleton.parts.front().options.wal_link = guard.wal_path();
-    const auto mounted = skeleton.mount(repository_, plan_.result.backup, plan_.record, context_);
+    serve_mount(*skeleton.mount(repository_, plan_.result.backup, plan_.record, context_), resumes);
+    remove_own_files();
+  }
+
+  // The marks are reached through the tablespaces' paths, so no mount may be left.
+  void remove_own_files() const {
+    plan_.remove_marks(directory_);
+    fs::remove_all(directory_ / instant_path);
+  }
+
+  void serve_mount(mount::ClusterMount& mounted, bool resumes) const {
     try {
-      start_and_fill(*mounted, resumes);
-      finish(*mounted);
-      wait_for_server(*mounted);
-    } catch (const std::exception& exception) {
+      start_and_fill(mounted, resumes);
+      finish(mounted);
+      wait_for_server(mounted);
+    } catch (const std::exception&) {
       stop_server(lock_.get(), SIGINT, 60s);
-      mounted->sync();
-      const auto error = base::as_error(exception);
-      if (is_filled()) fs::remove_all(real_ / instant_path);
-      tell(is_filled() ? "the server has stopped; start it with: " + start_.command()
+      mounted.sync();
+      tell(is_filled() ? "the server has stopped; start it with the same command, or with: " +
+                             start_.command()
                        : "the server has stopped, and the same command goes on with the restore");
-      if (!is_filled() || error.kind() != base::ErrorKind::cancelled) throw;
+      throw;
     }
-    fs::remove_all(real_ / instant_path);
   }
 
   // A failure of the fill must not take down the server, so the fill is tried again and again.
@@ -204,9 +209,12 @@ class InstantRun {
         return mounted.fill(context);
       } catch (const base::Error& error) {
         context.cancellation.check();
-        if (std::exchange(last_problem, error.what()) == error.what()) continue;
-        const auto message = fmt::format("the fill will be tried again: {}", error.what());
-        if (error.kind() == base::ErrorKind::unreachable) {
+        const bool is_away = mounted.source().shows_store_away(error);
+        const std::string problem =
+            is_away ? base::quote(repository_.location()) + " is out of reach" : error.what();
+        if (std::exchange(last_problem, problem) == problem) continue;
+        const auto message = "the fill will be tried again: " + problem;
+        if (is_away) {
           tell(message);
           continue;
         }
@@ -302,8 +310,14 @@ RestoreResult restore_instantly(const repository::Repository& repository,
   repository.require_content_key();
   mount::detach_dead_mounts(options.directory);
   auto plan = InstantPlan::read(options.directory);
-  if (!plan || !fs::exists(fs::path(options.directory) / postgres::control_file_path))
-    require_fuse();
+  const bool has_finished =
+      plan && fs::exists(fs::path(options.directory) / postgres::control_file_path);
+  if (has_finished && options.delta && !plan->is_delta) plan.reset();  // It is another command.
+  if (!plan || !has_finished) require_fuse();
+  if (plan && has_finished && options.delta) {
+    context.events.warn("nothing is restored, since this may be the command that was interrupted",
+                        "for a new restore, stop the server and run the command again");
+  }
   Skeleton skeleton;
   if (!plan) plan = restore_skeleton(repository, options, skeleton, context);
   if (options.dry_run) return plan->result;

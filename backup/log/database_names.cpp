@@ -122,7 +122,9 @@ std::optional<CatalogChange> DatabaseNames::take(const postgres::HeapRecord& rec
   }
   change.new_row = row_at(record.new_row);
   if (record.new_row ? !change.new_row : !change.old_row) return std::nullopt;
-  learn(change.catalog, base::as_bytes(change.new_row ? *change.new_row : *change.old_row));
+  // Renaming a schema locks none of its tables, so other transactions still see the old name.
+  const bool waits = change.catalog == postgres::schema_catalog && change.old_row;
+  learn(change.catalog, base::as_bytes(change.new_row ? *change.new_row : *change.old_row), !waits);
   return change;
 }
 
@@ -132,6 +134,8 @@ void DatabaseNames::undo(const CatalogChange& change) {
 }
 
 void DatabaseNames::confirm(const CatalogChange& change) {
+  if (change.catalog == postgres::schema_catalog && change.new_row)
+    learn(change.catalog, base::as_bytes(*change.new_row));
   if (change.catalog != postgres::inheritance_catalog || change.new_row) return;
   if (const auto link = postgres::InheritanceRow::parse(base::as_bytes(change.old_row.value())))
     parents_[link->child].erase(link->parent);

@@ -75,11 +75,13 @@ void TransactionFollower::describe_tables(const Transaction& transaction, Commit
       after ? (void)being_rewritten.insert(*rewritten) : (void)being_rewritten.erase(*rewritten);
       continue;
     }
-    const bool is_truncated = before && after && before->file_number != after->file_number &&
-                              before->tablespace == after->tablespace &&
-                              !being_rewritten.contains(row.oid);
-    if (after && !is_truncated) continue;
-    (after ? effects.truncated_tables : effects.dropped_tables).insert(names.name_of(row));
+    if (after && (!before || before->file_number == after->file_number ||
+                  before->tablespace != after->tablespace))
+      continue;
+    auto& listed = !after                              ? effects.dropped_tables
+                   : being_rewritten.contains(row.oid) ? effects.rewritten_tables
+                                                       : effects.truncated_tables;
+    listed.insert(names.name_of(row));
     effects.has_changed_table |= !table_.empty() && names.is_named(row, table_);
   }
   for (const auto& [oid, counts] : transaction.rows) {
@@ -117,11 +119,16 @@ std::optional<CommitEffects> TransactionFollower::take(const postgres::WalRecord
     databases_.insert_or_assign(copy->database, DatabaseNames(names_in(copy->source)));
   } else if (const auto map = record.relation_map_update()) {
     names_in(map->database).use_relation_map(postgres::parse_relation_map(map->content));
-  } else if (record.prepare_time()) {
-    has_prepared_ = true;
-  } else if (record.is_shutdown_checkpoint() && !has_prepared_) {
-    // A crash ends transactions without a record.
-    for (const auto& [xid, transaction] : std::exchange(open_, {})) undo(transaction);
+  } else if (const auto prepared = record.prepared_transaction()) {
+    auto whole = gather(*prepared);
+    whole.is_prepared = true;
+    open_[prepared->xid] = std::move(whole);
+  } else if (record.is_shutdown_checkpoint() || record.promotion()) {
+    // A crash or a failover ends transactions without a record.
+    postgres::TransactionEnd all;
+    for (const auto& [xid, transaction] : open_)
+      if (!transaction.is_prepared) all.subtransactions.push_back(xid);
+    undo(gather(all));
   } else if (const auto parts = postgres::RecordParts::of(record); !parts.blocks.empty()) {
     const auto& relation = parts.blocks.front().address.relation;
     names_in(relation.database, relation.tablespace).take_images(parts, record.logs_new_pages());

@@ -12,6 +12,8 @@ struct CommitEffects {
   std::set<std::string> dropped_schemas;
   std::set<std::string> dropped_tables;
   std::set<std::string> truncated_tables;
+  // By VACUUM FULL, ALTER TABLE or REFRESH MATERIALIZED VIEW, for example.
+  std::set<std::string> rewritten_tables;
   // The remaining fields are only about the table that was asked for, with its partitions.
   std::map<std::string, postgres::RowCounts> rows;
   bool has_changed_table = false;
@@ -40,6 +42,7 @@ class TransactionFollower {
     std::map<Lsn, std::pair<std::uint32_t, CatalogChange>> changes;
     // By the table's OID.
     std::map<std::uint32_t, postgres::RowCounts> rows;
+    bool is_prepared = false;
   };
 
   DatabaseNames& names_in(std::uint32_t database, std::uint32_t tablespace = 0);
@@ -55,8 +58,6 @@ class TransactionFollower {
   std::map<std::uint32_t, DatabaseNames> databases_;
   // Each subtransaction is by itself here.
   std::map<std::uint32_t, Transaction> open_;
-  // A prepared transaction and its subtransactions stay open across a restart.
-  bool has_prepared_ = false;
 };
 
 }  // namespace barge::backup

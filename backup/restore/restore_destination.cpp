@@ -158,7 +158,9 @@ void RestoreDestination::check_can_be_mounted() const {
   };
   for (const auto& tablespace : tablespaces_.backed_up()) {
     covered.push_back(check_apart(tablespace.location));
-    const auto is_own = [&](const fs::path& path) { return path == version_directory(tablespace); };
+    const auto is_own = [&](const fs::path& path) {
+      return path == version_directory(tablespace) || path.filename() == instant_path;
+    };
     if (!holds_only(tablespace.location, is_own)) refuse(tablespace.location, "holds other files");
   }
   for (const auto& [record, location] : tablespaces_.created())

@@ -31,6 +31,7 @@ std::vector<std::string> list_effects(const backup::CommitEffects& effects) {
   add("dropped", "schema", effects.dropped_schemas);
   add("dropped", "table", effects.dropped_tables);
   add("truncated", "table", effects.truncated_tables);
+  add("rewrote", "table", effects.rewritten_tables);
   for (const auto& [table, counts] : effects.rows) {
     std::vector<std::string> changes;
     for (const auto& [count, verb] : {std::pair(counts.inserted, "inserted"),
@@ -67,7 +68,8 @@ std::string commit_as_json(const walstream::LoggedCommit& commit,
       .text("lsn", commit.lsn.text())
       .number("timeline", number_of(commit.timeline))
       .number("dropped_relations", commit.transaction.dropped_relations);
-  if (!effects.has_drops() && effects.rows.empty()) return object.dump();
+  if (!effects.has_drops() && effects.rewritten_tables.empty() && effects.rows.empty())
+    return object.dump();
   std::vector<JsonObject> rows;
   for (const auto& [table, counts] : effects.rows) {
     rows.push_back(JsonObject()
@@ -81,6 +83,7 @@ std::string commit_as_json(const walstream::LoggedCommit& commit,
       .texts("dropped_schemas", escaped_names(effects.dropped_schemas))
       .texts("dropped_tables", escaped_names(effects.dropped_tables))
       .texts("truncated_tables", escaped_names(effects.truncated_tables))
+      .texts("rewritten_tables", escaped_names(effects.rewritten_tables))
       .objects("rows", rows)
       .dump();
 }

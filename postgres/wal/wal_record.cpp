@@ -218,6 +218,21 @@ std::optional<base::Time> WalRecord::prepare_time() const {
   return time_from_timestamp(take_native<std::uint64_t>(fields));
 }
 
+std::optional<TransactionEnd> WalRecord::prepared_transaction() const {
+  if (!is(*this, ResourceManager::transaction, prepare)) return std::nullopt;
+  base::FieldReader fields(main_data(*this));
+  fields.take(8);
+  TransactionEnd prepared{.xid = take_native<std::uint32_t>(fields)};
+  fields.take(16);  // The database, the time and the owner.
+  const auto count = take_native<std::uint32_t>(fields);
+  fields.take(version->major >= 15 ? 22 : 14);  // The lengths of other lists, and a flag.
+  const auto name_bytes = take_native<std::uint16_t>(fields);
+  fields.take(16 + base::round_up(name_bytes, 8));  // The origin, and the transaction's name.
+  while (prepared.subtransactions.size() < count)
+    prepared.subtransactions.push_back(take_native<std::uint32_t>(fields));
+  return prepared;
+}
+
 std::optional<SharedRowChange> WalRecord::shared_row_change() const {
   const bool is_in_place = is(*this, ResourceManager::heap, heap_update_in_place);
   if (!is_in_place && !is(*this, ResourceManager::heap, heap_delete)) return std::nullopt;

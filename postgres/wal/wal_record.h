@@ -130,6 +130,8 @@ struct WalRecord {
   std::optional<TransactionEnd> transaction_end() const;
   // The time of a PREPARE TRANSACTION.
   std::optional<base::Time> prepare_time() const;
+  // The transaction of a PREPARE TRANSACTION, with its subtransactions.
+  std::optional<TransactionEnd> prepared_transaction() const;
   std::optional<SharedRowChange> shared_row_change() const;
   // For a shutdown checkpoint, the result says that no transactions were running.
   std::optional<RunningTransactions> running_transactions() const;

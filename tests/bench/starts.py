@@ -108,8 +108,8 @@ def scan(bench: Bench, repository: str) -> Iterator[Row]:
         rates.append(size / seconds)
     rate, usual = statistics.median(rates), whole / restore_seconds
     yield Row("a sequential scan under `open`, big, cold", "`restore`",
-              [f"{usual / 1e6:.0f} MB/s", f"{rate / 1e6:.0f} MB/s", f"{rate / usual:.2f}x the rate"],
-              "0.5x", rate >= usual / 2)
+              [f"{usual / 1e6:.0f} MB/s", f"{rate / 1e6:.0f} MB/s",
+               f"{rate / usual:.2f}x the rate"], "0.5x", rate >= usual / 2)
 
 
 def commit_rates(bench: Bench, repository: str) -> Iterator[Row]:
@@ -128,7 +128,8 @@ def commit_rates(bench: Bench, repository: str) -> Iterator[Row]:
             assert restore.launch().end() == 0
             return [pgbench(restore), during, after]
 
-    plain, *others = map(statistics.median, zip(*(one_round() for _ in range(bench.rounds))))
+    rounds = [one_round() for _ in range(bench.rounds)]
+    plain, *others = (statistics.median(rates[index] for rates in rounds) for index in range(3))
     for when, rate in zip(("during a fill at 100 MiB/s", "after the fill"), others):
         yield Row(f"`pgbench` {when}, big", "after `restore --start`",
                   [f"{plain:,.0f}/s", f"{rate:,.0f}/s", f"{rate / plain:.2f}x as many"], "", True)
@@ -140,7 +141,8 @@ def large(bench: Bench) -> Iterator[Row]:
         with repository_of(bench, workloads.big(bench, 5)) as larger:
             small, great = bench.race(open_command(usual, query), open_command(larger, query),
                                       setting=cold)
-        yield time_row("`open` and a first query, five times big, cold", "on big", small, great, 1.5)
+        yield time_row("`open` and a first query, five times big, cold", "on big", small, great,
+                       1.5)
         yield from scan(bench, usual)
         yield from commit_rates(bench, usual)
 
@@ -161,8 +163,8 @@ def from_s3(bench: Bench) -> Iterator[Row]:
     yield Row("`open` and a first query, tenants, S3 at 30 ms a request", "",
               ["", f"{seconds:.1f} s", ""], "under 5 s", seconds < 5)
     yield Row("fetched by `dump` of one tenant", "the backup",
-              [f"{stored / 1e6:.1f} MB", f"{fetched / 1e6:.1f} MB", f"{fetched / stored:.1%} of it"],
-              "at most 10%", fetched <= stored / 10)
+              [f"{stored / 1e6:.1f} MB", f"{fetched / 1e6:.1f} MB",
+               f"{fetched / stored:.1%} of it"], "at most 10%", fetched <= stored / 10)
 
 
 def many_files(bench: Bench) -> Iterator[Row]:
@@ -173,8 +175,9 @@ def many_files(bench: Bench) -> Iterator[Row]:
             with cold():
                 runs.append(bench.time_and_peak(open_command(repository, "SELECT 1")))
     seconds, peak = statistics.median(run[0] for run in runs), max(run[1] for run in runs)
-    yield Row("`open` and a first query, 2M, cold", "", ["", f"{seconds:.1f} s, {peak:.0f} MiB", ""],
-              "under 10 s and 256 MiB", seconds < 10 and peak < 256)
+    yield Row("`open` and a first query, 2M, cold", "",
+              ["", f"{seconds:.1f} s, {peak:.0f} MiB", ""], "under 10 s and 256 MiB",
+              seconds < 10 and peak < 256)
 
 
 JOBS = {"open-large": large, "open-s3": from_s3, "open-many-files": many_files}

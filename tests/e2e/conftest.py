@@ -204,6 +204,23 @@ def bucket(s3_server, scratch, monkeypatch):
 
 
 @pytest.fixture
+def place(request, major, scratch, monkeypatch):
+    """An empty encrypted repository on the store that its parameter names. barge finds its key, and
+    the programs of the test's version."""
+    location = f"{scratch}/repo"
+    if request.param == "s3":
+        location = f"s3://{request.getfixturevalue('bucket')}/r"
+    elif request.param == "ssh":
+        config = request.getfixturevalue("ssh_server").client_config
+        monkeypatch.setenv("BARGE_SSH_CONFIG", str(config))
+        location = f"db1:{scratch}/repo"
+    monkeypatch.setenv("BARGE_KEY_FILE", str(scratch / "key"))
+    monkeypatch.setenv("BARGE_PG_BIN", str(postgres.bin_directory()))
+    run(BARGE, "init", "-r", location, "--encrypt")
+    return location
+
+
+@pytest.fixture
 def s3_proxy(s3_server, bucket, monkeypatch):
     with http_proxy.running(s3_server.port) as proxy:
         monkeypatch.setenv("AWS_ENDPOINT_URL", proxy.endpoint)

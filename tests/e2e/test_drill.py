@@ -220,7 +220,8 @@ def test_what_a_scratch_server_must_cope_with(fleet, primary, repository, scratc
     primary.stop()
     primary.configure(max_replication_slots=20).start()
     primary.sql("""
-        SELECT pg_replication_origin_create('o' || n), pg_replication_origin_advance('o' || n, '0/1')
+        SELECT pg_replication_origin_create('o' || n),
+          pg_replication_origin_advance('o' || n, '0/1')
         FROM generate_series(1, 11) n;
         CREATE FUNCTION inner_key(text) RETURNS text IMMUTABLE LANGUAGE sql AS 'SELECT lower($1)';
         CREATE FUNCTION outer_key(text) RETURNS text IMMUTABLE LANGUAGE sql

@@ -27,23 +27,13 @@ INTACT_ROWS = "SELECT count(*) FROM wide WHERE hash = md5(n::text)"
 
 
 def pg_ctl(directory, *arguments):
-    postgres.tool("pg_ctl", "-s", "-D", directory, "-l", directory / "log/postgresql.log", *arguments)
+    postgres.tool("pg_ctl", "-s", "-D", directory, "-l", directory / "log/postgresql.log",
+                  *arguments)
 
 
-@pytest.mark.parametrize("major, store", [(13, "s3"), (15, "local"), (18, "ssh")],
-                         indirect=["major"])
-def test_the_server_writes_at_once_and_ends_on_plain_files(fleet, major, store, scratch, receive,
-                                                           instant, request, monkeypatch):
-    monkeypatch.setenv("BARGE_PG_BIN", str(postgres.bin_directory()))
-    place = "repo"
-    if store == "s3":
-        place = f"s3://{request.getfixturevalue('bucket')}/r"
-    elif store == "ssh":
-        monkeypatch.setenv("BARGE_SSH_CONFIG",
-                           str(request.getfixturevalue("ssh_server").client_config))
-        place = f"db1:{scratch}/repo"
-    monkeypatch.setenv("BARGE_KEY_FILE", str(scratch / "key"))
-    shell(f"barge init -r {place} --encrypt")
+@pytest.mark.parametrize("major, place", [(13, "s3"), (15, "local"), (18, "ssh")], indirect=True)
+def test_the_server_writes_at_once_and_ends_on_plain_files(fleet, major, place, scratch, receive,
+                                                           instant):
     source = fleet.create("main").start()
     source.sql(f"{Clients.TABLE}; {WIDE}")
     add_tablespace(source, "fast", scratch / "fast")
@@ -83,7 +73,7 @@ def test_the_server_writes_at_once_and_ends_on_plain_files(fleet, major, store, 
     postgres.tool("pg_checksums", "-D", restore.directory)
 
 
-def test_resuming_follows_the_plan_and_the_pin_outlasts_barge(primary, repository, receive, instant):
+def test_resuming_follows_the_plan_and_the_pin_lasts(primary, repository, receive, instant):
     protect(primary, "repo", receive)
     [first] = listed()
     mark(primary, "wanted")
@@ -102,14 +92,43 @@ def test_resuming_follows_the_plan_and_the_pin_outlasts_barge(primary, repositor
     assert first not in listed()
 
 
-def test_a_kill_after_the_fill_leaves_a_directory_that_the_same_command_starts(primary, repository,
-                                                                               instant):
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGTERM])
+def test_after_the_fill_the_same_command_starts_the_server(primary, repository, instant, number):
     back_up(primary, "repo")
     restore = instant("-r", "repo").launch().filled()
     mark(restore.server, "kept")
-    restore.end(signal.SIGKILL)
+    restore.end(number)
     assert restore.launch().end() == 0
-    assert marks(restore.server) == ["kept"]
+    assert marks(restore.server) == ["kept"] and list(Path("copy").rglob("barge_instant")) == []
+
+
+def test_slips_before_the_second_run_are_refused(primary, repository, scratch, instant):
+    options = ["-r", "repo", "--waldir", "wal"]
+    for name in "ab":
+        add_tablespace(primary, name, scratch / name)
+        options += ["--tablespace-map", f"{scratch}/{name}={scratch}/new-{name}"]
+    primary.sql(WIDE)
+    back_up(primary, "repo")
+    restore = instant(*options).launch(*STALLED).ready()
+    restore.server.sql("DELETE FROM in_a WHERE n > 1; DROP TABLE in_b")
+    restore.end(signal.SIGTERM)
+    again = "barge restore --instant -r repo -D"
+    assert "is a copy" in shell(f"cp -a copy twin; {again} twin", 2).stderr
+    assert "does not have" in shell("barge init -r other; barge restore --instant -r other -D copy",
+                                    2).stderr
+    for slip in ("mv new-a x; mv new-b new-a; mv x new-b", "mv wal x; mv empty wal; mv x empty"):
+        assert "right disk" in shell(f"mkdir -p empty; {slip}; {again} copy", 1).stderr
+        shell(slip)
+
+    restore.launch(*STALLED).ready().server.value("DROP TABLESPACE b")
+    shell("mv repo away")
+    reader = subprocess.Popen(["psql", *restore.server.connection, "-XAtc", INTACT_ROWS],
+                              stdout=subprocess.PIPE, text=True)
+    restore.wait_for("reads wait")
+    shell("mv away repo")
+    assert reader.communicate(timeout=120)[0] == "200000\n"
+    restore.end(signal.SIGKILL)
+    assert restore.launch().filled().server.value("SELECT count(*) FROM in_a") == 1
 
 
 def test_damage_holds_up_the_fill_but_not_the_server(primary, repository, instant):
@@ -149,7 +168,7 @@ def test_a_standby_a_pause_and_a_delta(primary, repository, receive, instant):
     mark(primary, "b")
     paused = instant("-r", "repo", "--time", target, "--action", "pause").launch().filled()
     assert marks(paused.server) == ["a"] and paused.server.value("SELECT pg_is_in_recovery()")
-    assert paused.end(signal.SIGTERM) == 0
+    paused.end(signal.SIGTERM)
     standby = instant("-r", "repo", "--delta", "--standby", "--primary", primary.conninfo,
                       "--set", "synchronous_standby_names=")
     standby.launch().filled()

@@ -11,7 +11,6 @@ import pytest
 
 from driving import failure, largest, listed, read_tree, result_of, shell, spoil
 from restoring import add_tablespace, back_up, clock, mark
-from support import postgres
 from support.instant import barge_mounts
 from support.programs import run, wait_until
 
@@ -39,20 +38,8 @@ def start_open(*options):
     return process, process.stdout.readline().strip() + " -XAtq"
 
 
-@pytest.mark.parametrize("major, store", [(13, "ssh"), (15, "local"), (18, "s3")],
-                         indirect=["major"])
-def test_open_recovers_to_the_target_from_any_store(fleet, major, store, scratch, receive, request,
-                                                    monkeypatch):
-    monkeypatch.setenv("BARGE_PG_BIN", str(postgres.bin_directory()))
-    place = "repo"
-    if store == "s3":
-        place = f"s3://{request.getfixturevalue('bucket')}/r"
-    elif store == "ssh":
-        monkeypatch.setenv("BARGE_SSH_CONFIG",
-                           str(request.getfixturevalue("ssh_server").client_config))
-        place = f"db1:{scratch}/repo"
-    monkeypatch.setenv("BARGE_KEY_FILE", "key")
-    shell(f"barge init -r {place} --encrypt")
+@pytest.mark.parametrize("major, place", [(13, "ssh"), (15, "local"), (18, "s3")], indirect=True)
+def test_open_recovers_to_the_target_from_any_store(fleet, major, place, scratch, receive):
     server = fleet.create("main").start()
     server.sql(f"CREATE TABLE ledger (id serial, filler text); {WIDE}")
     add_tablespace(server, "fast", scratch / "fast")
@@ -148,10 +135,17 @@ def test_reads_wait_while_the_store_is_away(primary, bucket, s3_proxy):
     shell(f"barge init -r s3://{bucket}/r")
     back_up(primary, f"s3://{bucket}/r")
     process, psql = start_open("-r", f"s3://{bucket}/r")
+    [data] = Path("space").glob("*/copy/data")
+    unread = [path for path in (data / "base/4").iterdir() if path.stat().st_size > 0]
+    s3_proxy.fault = lambda *_: "503"
+    s3_proxy.requests.clear()
+    readers = [subprocess.Popen(["cat", path], stdout=subprocess.DEVNULL) for path in unread[:80]]
+    wait_until(lambda: len(s3_proxy.requests) > 5, "reads are being refused")
+    assert shell(f"timeout 60 cat {data}/PG_VERSION").stdout.strip().isdigit()
     refused = []
     s3_proxy.fault = lambda *_: refused.append(1) or "503" if len(refused) < 6 else None
     assert shell(f"{psql} -c 'SELECT count(*) FROM wide'").stdout == "200000\n"
-    assert len(refused) >= 6
+    assert len(refused) >= 6 and [reader.wait(120) for reader in readers] == [0] * 80
     process.terminate()
     assert process.wait(60) == 0
 

@@ -126,7 +126,7 @@ def test_replay_gets_past_lost_pages_without_checksums(fleet, repository, receiv
                                            "--salvage", 4).stderr
 
 
-def test_a_lost_file_that_replay_touches_cannot_pass_for_a_short_table(primary, repository, receive):
+def test_a_lost_file_that_replay_touches_is_no_short_table(primary, repository, receive):
     primary.sql("DO $$ BEGIN FOR n IN 1..1500 LOOP EXECUTE format('CREATE TABLE t%s AS SELECT "
                 "generate_series(1, 300) n', n); END LOOP; END $$")
     receiver = protect(primary, "repo", receive)

@@ -1,5 +1,8 @@
 """`wal log` names what a transaction dropped, truncated or changed."""
 
+import contextlib
+import signal
+
 import pytest
 
 from archiving import commits, make_synchronous
@@ -26,7 +29,8 @@ def named_drops():
 
 def row_counts(table, since):
     return [{row["table"]: (row["inserted"], row["updated"], row["deleted"])
-             for row in commit["rows"]} for commit in commits("repo", f"--table {table} {since}")]
+             for row in commit["rows"]} or commit["rewritten_tables"]
+            for commit in commits("repo", f"--table {table} {since}")]
 
 
 @pytest.mark.parametrize("major, settings", [
@@ -71,17 +75,46 @@ def test_a_tables_changes_have_counts(primary, repository, receive):
         early.execute("BEGIN; INSERT INTO orders SELECT generate_series(1, 500)")
         back_up(primary, "repo")
         early.execute("INSERT INTO orders VALUES (0, repeat(md5('long'), 9000)); COMMIT")
-    run_in(primary, "postgres", "UPDATE orders SET note = 'oops'", "INSERT INTO ledger DEFAULT VALUES",
+    run_in(primary, "postgres", "UPDATE orders SET note = 'oops'",
+           "INSERT INTO ledger DEFAULT VALUES",
            "BEGIN; DELETE FROM orders; ROLLBACK", "VACUUM FULL orders",
            "BEGIN; DELETE FROM orders WHERE id < 3; SAVEPOINT s; DELETE FROM orders; "
            "ROLLBACK TO s; COMMIT", "COPY orders (id) FROM PROGRAM 'seq 1001 3000'",
            "TRUNCATE orders; INSERT INTO orders VALUES (1)",
            "CREATE TABLE two PARTITION OF parts FOR VALUES IN (2)",
            "INSERT INTO parts VALUES (1), (2), (2)")
-    counts = [(501, 0, 0), (0, 501, 0), (0, 0, 3), (2000, 0, 0), (1, 0, 0)]
+    counts = [{"public.orders": each}
+              for each in [(501, 0, 0), (0, 501, 0), (0, 0, 3), (2000, 0, 0), (1, 0, 0)]]
+    counts.insert(2, ["public.orders"])
     for name in ("orders", "public.orders", """'"public"."orders"'"""):
-        assert row_counts(name, since) == [{"public.orders": each} for each in counts]
+        assert row_counts(name, since) == counts
     assert row_counts("parts", since) == [{"public.one": (1, 0, 0), "public.two": (2, 0, 0)}]
     command = f"barge wal log -r repo {since} --table"
     assert "public.orders: 501 updated\n" in shell(f"{command} orders").stdout
     assert "no such commit" in shell(f"{command} odrers").stderr
+
+
+@pytest.mark.parametrize("major, ending", [(13, "crash"), (18, "promotion")], indirect=["major"])
+def test_what_never_commits_changes_no_name(fleet, major, ending, repository, receive):
+    server = fleet.create("main").configure(max_prepared_transactions=2).start()
+    server.sql("CREATE SCHEMA s; CREATE TABLE s.a (i int); CREATE TABLE s.b (i int); "
+               "CREATE TABLE s.c (i int)")
+    make_synchronous(server, receive(server.conninfo, "repo", "--synchronous"))
+    back_up(server, "repo")
+    since = f"--since '{clock(server)}'"
+    server.value("BEGIN; SAVEPOINT p; INSERT INTO s.c VALUES (1); PREPARE TRANSACTION 'long name'")
+    with contextlib.ExitStack() as stack:
+        for script in ("ALTER TABLE s.a ALTER i TYPE bigint", "ALTER SCHEMA s RENAME TO never",
+                       "ALTER TABLE s.b RENAME TO x; SAVEPOINT p; ALTER TABLE s.x RENAME TO y"):
+            stack.enter_context(server.session()).execute(f"BEGIN; {script}")
+        server.value("INSERT INTO s.c VALUES (2), (3)")
+        server.stop(signal.SIGQUIT)
+    if ending == "promotion":
+        (server.directory / "standby.signal").touch()
+        server.start().promote()
+    else:
+        server.recover()
+    run_in(server, "postgres", "COMMIT PREPARED 'long name'", "INSERT INTO s.a VALUES (1)",
+           "INSERT INTO s.b VALUES (1)")
+    assert [row_counts(f"s.{name}", since) for name in "abc"] == [
+        [{"s.a": (1, 0, 0)}], [{"s.b": (1, 0, 0)}], [{"s.c": (2, 0, 0)}, {"s.c": (1, 0, 0)}]]

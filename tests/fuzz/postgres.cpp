@@ -29,6 +29,8 @@ void decode_record(const postgres::WalRecord& record) {
   accepts([&] { record.checkpoint_time(); });
   accepts([&] { record.new_limits(); });
   accepts([&] { record.database_copy(); });
+  accepts([&] { record.created_relation(); });
+  accepts([&] { record.prepared_transaction(); });
   accepts([&] {
     if (const auto map = record.relation_map_update()) postgres::parse_relation_map(map->content);
   });
