@@ -156,8 +156,20 @@ struct statvfs Overlay::space() {
   return found;
 }
 
+// A database's first session reads the start of dozens of catalogs, one after the other.
+void Overlay::read_catalogs_ahead(std::string_view directory) {
+  if (const std::lock_guard lock(mutex_); !visited_databases_.emplace(directory).second) return;
+  files_.for_each_in(directory, [&](std::string_view name, BackupFiles::File& file) {
+    constexpr std::size_t longest_catalog_number = 4;
+    if (name.size() > longest_catalog_number || file.size == 0) return;
+    if (const auto opened = lazy_.open(join(directory, name)))
+      opened->read_ahead({0, 64 * base::kibibyte});
+  });
+}
+
 std::unique_ptr<OpenFile> Overlay::open(const std::string& path, int flags, mode_t mode) {
   refuse_if_hidden(path);
+  if (path.ends_with("/pg_filenode.map")) read_catalogs_ahead(parent_of(path));
   if (auto file = lazy_.open(path)) {
     if ((flags & O_EXCL) != 0) base::throw_file_error("create", path, EEXIST);
     if ((flags & O_TRUNC) != 0) file->truncate(0);

@@ -65,12 +65,15 @@ class Overlay {
   bool is_wal_link(const std::string& path) const;
   void refuse_if_hidden(const std::string& path) const;
   void release_names(const std::string& path);
+  void read_catalogs_ahead(std::string_view directory);
 
   std::filesystem::path directory_;
   OverlayOptions options_;
   BackupFiles files_;
   RealTree real_;
   LazyFiles lazy_;
+  std::mutex mutex_;
+  std::set<std::string, std::less<>> visited_databases_;
 };
 
 }  // namespace barge::mount

@@ -13,8 +13,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::uint64_t cache_bytes = 64 * base::mebibyte;
-constexpr unsigned ahead_workers = 8;
-constexpr unsigned most_ahead = 32;
+constexpr unsigned ahead_workers = 16;
+constexpr std::uint64_t most_ahead_bytes = 32 * base::mebibyte;
 
 }  // namespace
 
@@ -95,10 +95,10 @@ void PageSource::read(const std::string& section, const archive::RelativePath& p
 // A failure is left for `read` to meet.
 bool PageSource::read_ahead(const std::string& section, const archive::RelativePath& path,
                             base::Extent range) {
-  if (ahead_count_ >= most_ahead || is_store_away_) return false;
-  ++ahead_count_;
+  if (ahead_bytes_ >= most_ahead_bytes || is_store_away_) return false;
+  ahead_bytes_ += range.length;
   workers_.submit([=, this] {
-    const std::shared_ptr<void> done(nullptr, [this](void*) { --ahead_count_; });
+    const std::shared_ptr<void> done(nullptr, [&](void*) { ahead_bytes_ -= range.length; });
     view()->load(section, path, range);
   });
   return true;

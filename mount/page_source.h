@@ -28,7 +28,7 @@ class PageSource {
   // warning, and thrown with the code EIO.
   void read(const std::string& section, const archive::RelativePath& path, std::uint64_t offset,
             base::MutableBytes bytes);
-  // Starts to fetch a range into the cache. Returns false if too many fetches are waiting.
+  // Starts to fetch a range into the cache. Returns false if too much is waiting to be fetched.
   bool read_ahead(const std::string& section, const archive::RelativePath& path,
                   base::Extent range);
   // Waits for a moment if any `read` is in progress.
@@ -56,7 +56,7 @@ class PageSource {
   std::exception_ptr first_failure_;
   std::atomic<bool> is_store_away_ = false;
   std::atomic<unsigned> reader_count_ = 0;
-  std::atomic<unsigned> ahead_count_ = 0;
+  std::atomic<std::uint64_t> ahead_bytes_ = 0;
   engine::IoPool workers_;
 };
 

@@ -7,6 +7,23 @@ namespace barge::repository {
 IndexReader::IndexReader(const Repository& repository, const Section& section, PieceVisitor on_read)
     : section_(section), on_read_(std::move(on_read)), frames_(repository, 4 * base::mebibyte) {}
 
+// The snapshot says which frames come next, so the requests need not start small.
+void IndexReader::expect_rest_of(const IndexPiece& piece) {
+  constexpr std::size_t pieces_ahead = 1000;
+  auto& range = expected_[piece.object];
+  if (range.offset <= piece.frame.offset && piece.frame.end() <= range.end()) return;
+  range = piece.frame;
+  const auto later = std::span(section_.pieces).subspan(next_piece_);
+  for (const auto& each : later.first(std::min(later.size(), pieces_ahead))) {
+    if (each.object != piece.object) continue;
+    if (each.frame.offset < range.end() || each.frame.offset > range.end() + 64 * base::kibibyte ||
+        each.frame.end() > range.offset + base::mebibyte)
+      break;
+    range.length = each.frame.end() - range.offset;
+  }
+  frames_.expect(index_name(piece.object), range);
+}
+
 bool IndexReader::read_item(const PieceFilter& wanted) {
   item_.reset();
   const bool followed_entry = std::exchange(follows_entry_, false);
@@ -14,7 +31,11 @@ bool IndexReader::read_item(const PieceFilter& wanted) {
   while (unread.empty()) {
     if (next_piece_ == section_.pieces.size()) return false;
     const auto& next = section_.pieces[next_piece_++];
-    if (wanted && !wanted(next)) continue;
+    if (wanted && !wanted(next)) {
+      streak_ = 0;
+      continue;
+    }
+    if (++streak_ > 2) expect_rest_of(next);
     content_ = frames_.fetch(index_name(next.object), next.frame).content();
     if (on_read_) on_read_(next, content_.bytes());
     unread = base::FieldReader(content_.bytes());

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include <map>
 #include "repository/snapshot/read_ahead.h"
 #include "repository/snapshot/run.h"
 #include "repository/snapshot/snapshot.h"
@@ -38,11 +39,15 @@ class IndexReader {
  private:
   // Returns false at the end.
   bool read_item(const PieceFilter& wanted);
+  void expect_rest_of(const IndexPiece& piece);
 
   const Section& section_;
   PieceVisitor on_read_;
   ReadAhead frames_;
   std::size_t next_piece_ = 0;
+  // How many pieces in a row have been wanted.
+  std::size_t streak_ = 0;
+  std::map<ObjectId, base::Extent> expected_;
   base::Buffer content_;
   base::FieldReader unread_{{}};
   std::optional<IndexItem> item_;
