@@ -238,7 +238,8 @@ These limits apply:
 - Files that are filled in get the owner of their directory and the time of the fill, and no extended
   attributes.
 - barge turns *fsync* on, unless you give it with *--set*.
-- PostgreSQL 13 opens every file before it starts, which takes some seconds for each 100,000 files.
+- PostgreSQL 13 opens every file before it starts, if it has crashed or the backup is an offline one.
+  That start takes longer, in proportion to the number of files.
 
 # EXPIRY DURING A RESTORE
 

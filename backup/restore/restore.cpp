@@ -222,6 +222,10 @@ RestoreResult plan_and_copy(const repository::Repository& repository, const Rest
   const bool gets_wal =
       !restore_command || check_as_servers_user(*restore_command, destination, context);
   delay_consistency(control, plan, recovery, options);
+  // In any other state, PostgreSQL 13 first opens and syncs every file. A backup_label makes it
+  // recover all the same, and `complete` syncs the files.
+  if (options.is_instant && record.major_version == 13 && record.kind != BackupKind::offline)
+    control.set_state(postgres::ClusterState::shut_down_in_recovery);
   // This comes first, so that an interrupt cannot leave a complete cluster without its pin.
   const bool outlives_process = !copies_wal && skeleton == nullptr;
   if (outlives_process) pin.value().let_lapse();

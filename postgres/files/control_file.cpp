@@ -26,6 +26,14 @@ std::optional<std::size_t> checksum_offset(std::uint32_t layout) {
   return std::nullopt;
 }
 
+void put_field(std::string& content, std::size_t offset, auto value) {
+  std::memcpy(&content.at(offset), &value, sizeof value);
+  const auto bytes = base::as_bytes(content);
+  const auto end = checksum_offset(native_at<std::uint32_t>(bytes, 8)).value();
+  const std::uint32_t checksum = base::crc32c(bytes.first(end));
+  std::memcpy(&content.at(end), &checksum, sizeof checksum);
+}
+
 }  // namespace
 
 std::optional<ControlFile> ControlFile::parse(std::string content) {
@@ -61,17 +69,16 @@ std::optional<ControlFile> ControlFile::parse(std::string content) {
   return control;
 }
 
+void ControlFile::set_state(ClusterState new_state) {
+  state = new_state;
+  put_field(content, 16, static_cast<std::uint32_t>(state));
+}
+
 void ControlFile::set_min_recovery_point(Lsn point, Timeline point_timeline) {
-  const auto put = [this](std::size_t offset, auto value) {
-    std::memcpy(&content.at(offset), &value, sizeof value);
-  };
   min_recovery_point = point;
   min_recovery_timeline = point_timeline;
-  put(136, point.value);
-  put(144, std::uint32_t{number_of(point_timeline)});
-  const auto bytes = base::as_bytes(content);
-  const auto end = checksum_offset(native_at<std::uint32_t>(bytes, 8));
-  if (end) put(*end, std::uint32_t{base::crc32c(bytes.first(*end))});
+  put_field(content, 136, point.value);
+  put_field(content, 144, number_of(point_timeline));
 }
 
 ControlFile read_control_file(const std::string& data_directory) {

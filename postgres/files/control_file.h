@@ -57,7 +57,8 @@ struct ControlFile {
     return state == ClusterState::shut_down || state == ClusterState::shut_down_in_recovery;
   }
 
-  // Also updates `content` and its checksum.
+  // These two also update `content` and its checksum.
+  void set_state(ClusterState new_state);
   void set_min_recovery_point(Lsn point, Timeline point_timeline);
 
   // Returns nothing unless `content` has a known layout and a valid checksum.

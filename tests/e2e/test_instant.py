@@ -47,6 +47,8 @@ def test_the_server_writes_at_once_and_ends_on_plain_files(fleet, major, place, 
     server = restore.launch(*STALLED).ready().server
     assert sorted(barge_mounts(scratch)) == [f"{scratch}/copy", f"{scratch}/moved"]
     assert os.stat("copy/pg_wal/").st_dev == os.stat(".").st_dev
+    # The server syncs each file unless it finds that it was shut down.
+    assert major != 13 or "was shut down" in Path("copy/log/postgresql.log").read_text()
     mark(server, "first run")
     server.sql("UPDATE in_fast SET n = n + 1; UPDATE wide SET hash = '' WHERE n % 1000 = 0")
     assert result_of(f"list -r {place}")["backups"][0]["pinned"]

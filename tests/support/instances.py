@@ -172,8 +172,7 @@ class Clients:
             thread.start()
 
     def work(self, server: Instance, hashes: int) -> None:
-        with contextlib.suppress(psycopg2.OperationalError, psycopg2.InterfaceError,
-                                 psycopg2.InternalError):
+        with contextlib.suppress(psycopg2.Error):
             with server.session() as cursor:
                 while not self.is_stopping:
                     cursor.execute(f"""
