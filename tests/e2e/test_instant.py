@@ -180,6 +180,27 @@ def test_a_standby_a_pause_and_a_delta(primary, repository, receive, instant):
     mark(standby.server, "d")
 
 
+def test_the_pages_that_replay_reads_are_fetched_ahead_of_it(primary, repository, receive, instant):
+    primary.configure(full_page_writes="off").sql(WIDE)
+    protect(primary, "repo", receive)
+    primary.value("CHECKPOINT")
+    primary.value("DELETE FROM wide WHERE ctid = '(1000,1)'")
+    # No server starts, so only barge itself can fetch anything.
+    write_tree({"programs/pg_ctl": b"#!/bin/sh\nexec sleep 120\n"})
+    shell(f"chmod +x programs/pg_ctl; ln -s {postgres.bin_directory()}/postgres programs")
+    restore = instant("-r", "repo", "--pg-bin", "programs", *STALLED).launch()
+    wait_until(Path("copy/pg_wal").is_symlink, "it is mounted")
+    beneath = Path("copy/pg_wal").readlink().parent
+    real = beneath / primary.value("SELECT pg_relation_filepath('wide')")
+
+    def has_page(number):
+        return real.exists() and any(real.read_bytes()[number * 8192:][:8192])
+
+    wait_until(lambda: has_page(1000), "it is fetched")
+    assert not has_page(999)
+    restore.end(signal.SIGTERM)
+
+
 def test_refusals(primary, repository, scratch):
     add_tablespace(primary, "fast", scratch / "fast")
     back_up(primary, "repo")
