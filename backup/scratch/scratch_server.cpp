@@ -10,6 +10,7 @@
 #include <ranges>
 #include "backup/catalog/cluster_record.h"
 #include "backup/catalog/system_catalogs.h"
+#include "backup/health/restore_check.h"
 #include "backup/restore/restore.h"
 #include "base/damage.h"
 #include "base/environment.h"
@@ -93,6 +94,12 @@ ScratchServer::~ScratchServer() {
   if (mount_) mount_->source().give_up();
   server_->signal(SIGQUIT);
   server_->wait(30s);
+  // The command of `open` may have met damage, and have gone on.
+  try {
+    throw_if_read_failed();
+  } catch (const std::exception& error) {
+    record_damage(repository_, error);
+  }
 }
 
 RestoreResult ScratchServer::restore_to(Skeleton* skeleton) {

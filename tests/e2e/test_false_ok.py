@@ -12,8 +12,7 @@ pytestmark = pytest.mark.in_memory
 
 @pytest.mark.parametrize("command", [
     "restore -r repo -D copy", "restore -r repo -D db1:$PWD/copy $SSH", "extract -r repo -C copy",
-    "export -r repo -o copy.tar.zst", "dump -r repo --database postgres -o dump",
-    "sync -r repo --to second"])
+    "export -r repo -o copy.tar.zst", "sync -r repo --to second"])
 def test_whoever_meets_a_damaged_pack_records_it(fleet, primary, repository, ssh_server, command):
     mark(primary, "a")
     back_up(primary, repository)

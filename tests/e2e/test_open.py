@@ -125,9 +125,11 @@ def test_a_page_that_cannot_be_had_is_an_error(primary, repository):
     back_up(primary, "repo")
     pack = largest("repo/packs/*/*")
     spoil(pack, pack.stat().st_size * 3 // 4)
+    shell("cp -a repo twin; barge check -r repo")
     result = shell("barge open -r repo -- psql -XAtc 'SELECT count(*) FROM wide'", 1)
     assert "Input/output error" in result.stderr and pack.name in result.stderr
-    assert pack.name in shell("barge dump -r repo --database postgres -o dump", 4).stderr
+    assert pack.name in shell("barge dump -r twin --database postgres -o dump", 4).stderr
+    assert all("damaged" in shell(f"barge check -r {name}", 2).stdout for name in ("repo", "twin"))
 
 
 def test_reads_wait_while_the_store_is_away(primary, bucket, s3_proxy):
