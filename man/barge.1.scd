@@ -64,6 +64,9 @@ The _docs_ directory is installed with barge's documentation.
 	Show the state of a repository, or test it for a monitoring system. See *barge-status*(1) and
 	*barge-check*(1).
 
+*history*
+	List the recent runs, and why any of them failed. See *barge-history*(1).
+
 *expire*, *pin*, *unpin*
 	Remove old backups and WAL, or keep a backup from expiring. See *barge-expire*(1) and
 	*barge-pin*(1).
@@ -275,8 +278,8 @@ system's.
 
 # A BUCKET IN THE PAST
 
-*list*, *verify*, *restore*, *open*, *dump*, *extract*, *export*, *sync*, *wal get* and *wal log* take
-*--as-of* _TIME_. They then read a versioned bucket as it was at that time, by the store's clock, which
+*list*, *verify*, *restore*, *open*, *dump*, *extract*, *export*, *sync*, *history*, *wal get* and
+*wal log* take *--as-of* _TIME_. They then read a versioned bucket as it was at that time, by the store's clock, which
 may round to seconds. A time in the future is refused. They write nothing to that bucket, so they hold no backup and record no result.
 Azure does not tell when an object was deleted, so objects that had expired by then are visible there.
 

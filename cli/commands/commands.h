@@ -44,6 +44,7 @@ Command init_command();
 Command backup_command();
 Command export_command();
 Command restore_command();
+Command history_command();
 Command key_write_only_command();
 Command key_rotate_command();
 Command serve_command();
