@@ -3,12 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
 
 #include "base/damage.h"
 #include "base/text.h"
 #include "engine/ordered_map.h"
 #include "repository/declared_writer.h"
 #include "repository/journal_objects.h"
+#include "transport/store/ask_ahead.h"
 
 namespace barge::repository {
 namespace {
@@ -16,6 +18,7 @@ namespace {
 using base::ErrorKind;
 
 constexpr std::uint64_t records_per_summary = 32;
+constexpr std::uint64_t records_read_at_once = 16;
 // This bounds every loop that repeats `try_append`.
 constexpr unsigned most_lost_races = 1000;
 
@@ -43,9 +46,17 @@ void Journal::load_summary() {
 
 void Journal::catch_up() {
   const auto end = JournalEnd::find(repository_, last_number_);
+  std::deque<std::future<std::optional<Record>>> reads;
   while (last_number_ < end.number) {
     const auto number = last_number_ + 1;
-    auto record = read_record(repository_, number, RecordCopy::first);
+    while (reads.size() < std::min(records_read_at_once, end.number - last_number_)) {
+      reads.push_back(
+          transport::ask_ahead(repository_.store(), [this, later = number + reads.size()] {
+            return read_record(repository_, later, RecordCopy::first);
+          }));
+    }
+    auto record = reads.front().get();
+    reads.pop_front();
     if (!record) {
       record = read_record(repository_, number, RecordCopy::second);
       if (record) repository_.objects().note_healed(record_name(number, RecordCopy::first));

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <mutex>
 #include <ranges>
 #include "base/damage.h"
 #include "base/file.h"
@@ -67,6 +68,20 @@ std::string describe(const Subject& subject) {
 
 }  // namespace
 
+struct Repository::KnownSubject {
+  std::optional<Subject> get() {
+    const std::lock_guard lock(mutex);
+    return value;
+  }
+  Subject set(const Subject& subject) {
+    const std::lock_guard lock(mutex);
+    return value.emplace(subject);
+  }
+
+  std::mutex mutex;
+  std::optional<Subject> value;
+};
+
 bool Repository::create(const std::shared_ptr<transport::Store>& store, const std::string& location,
                         const std::optional<Key>& key, std::optional<bool> has_parity,
                         bool has_one_writer) {
@@ -102,7 +117,9 @@ std::optional<bool> Repository::is_encrypted(const std::shared_ptr<transport::St
 
 Repository::Repository(std::shared_ptr<transport::Store> store, std::string location,
                        const std::optional<Key>& key)
-    : objects_(std::make_shared<ObjectReader>(std::move(store))), location_(std::move(location)) {
+    : objects_(std::make_shared<ObjectReader>(std::move(store))),
+      location_(std::move(location)),
+      subject_(std::make_shared<KnownSubject>()) {
   identity_ = require_identity(*objects_, location_);
   check_key(location_, identity_.is_encrypted(), key);
   has_format_2_ = std::make_shared<std::atomic<bool>>(
@@ -149,13 +166,21 @@ std::optional<Subject> Repository::stored_subject() const {
   // Another run may be adding the barriers.
   if (!has_format_2()) names.emplace(names.begin(), second_subject_name);
   for (const auto& name : names)
-    if (const auto record = read_if_intact(*this, name)) return base::from_record<Subject>(*record);
+    if (const auto record = read_if_intact(*this, name))
+      return subject_->set(base::from_record<Subject>(*record));
   return std::nullopt;
 }
 
 std::optional<Subject> Repository::subject() const {
+  std::optional<Journal> journal;
+  return subject([&]() -> const Journal& { return journal.emplace(*this); });
+}
+
+std::optional<Subject> Repository::subject(
+    const std::function<const Journal&()>& get_journal) const {
+  if (const auto known = subject_->get()) return known;
   if (const auto stored = stored_subject()) return stored;
-  const Journal journal(*this);
+  const auto& journal = get_journal();
   if (journal.backups().empty()) return std::nullopt;
   // Prefer a backup of the first generation, whose generation id is empty.
   const auto backup = std::ranges::min_element(
@@ -208,14 +233,20 @@ void Repository::check_still_there() const {
 }
 
 // The last copy is stored first, and decides a race. The next writer completes the others.
+void Repository::store_subject(Subject subject) const {
+  // The subject is also missing in the empty mount point of a disk that is gone.
+  check_still_there();
+  const auto names = subject_names();
+  for (const auto& name : names | std::views::reverse) {
+    if (!put_record(name, base::to_record(subject))) subject = stored_subject().value_or(subject);
+  }
+}
+
 void Repository::claim_for(const Subject& subject) const {
   const auto names = subject_names();
-  if (has_format_2() ? !read_if_intact(*this, names.front()) : !stored_subject()) {
-    // The subject is also missing in the empty mount point of a disk that is gone.
-    check_still_there();
-    for (const auto& name : names | std::views::reverse)
-      put_record(name, base::to_record(this->subject().value_or(subject)));
-  }
+  const auto first = has_format_2() ? read_if_intact(*this, names.front()) : std::nullopt;
+  if (first) subject_->set(base::from_record<Subject>(*first));
+  if (has_format_2() ? !first : !stored_subject()) store_subject(this->subject().value_or(subject));
   const auto existing = this->subject();
   if (!existing) throw_damaged_object(names.front(), "nothing else says what the repository holds");
   const auto refuse = [&](const std::string& has, const std::string& given) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -11,6 +12,8 @@
 namespace barge::repository {
 
 using base::Record;
+
+class Journal;
 
 // What a repository, or a generation in it, holds: one PostgreSQL cluster, or plain directories.
 struct Subject {
@@ -87,11 +90,16 @@ class Repository {
   // Returns the subject of the first generation, or nothing while the repository is unused. If the
   // subject object is lost, the subject is taken from the backups' records.
   std::optional<Subject> subject() const;
+  // The same, for a caller that has a journal. `get_journal` is called only if it is needed.
+  std::optional<Subject> subject(const std::function<const Journal&()>& get_journal) const;
   bool has_lost_subject() const { return !stored_subject() && subject(); }
   // The objects that should each hold the subject.
   std::vector<transport::ObjectName> subject_names() const;
   // The first call sets the subject. Throws `usage` if the repository holds a different subject.
   void claim_for(const Subject& subject) const;
+  // Stores the copies of the subject that are missing. If another run has stored a different
+  // subject, that one is kept.
+  void store_subject(Subject subject) const;
 
   // Makes releases that know only format 1 refuse the repository. Call this before storing anything
   // that those releases would misread. It also works on an append-only store.
@@ -126,6 +134,8 @@ class Repository {
   std::optional<Record> get_record(const transport::ObjectName& name) const;
 
  private:
+  struct KnownSubject;
+
   std::optional<Subject> stored_subject() const;
 
   ObjectReader::FrameVisitor collect_into(base::Buffer& content, const transport::ObjectName& name,
@@ -139,6 +149,8 @@ class Repository {
   std::uint64_t hash_seed_ = 0;
   // Copies of a Repository share this flag.
   std::shared_ptr<std::atomic<bool>> has_format_2_;
+  // A subject never changes, so it is read once.
+  std::shared_ptr<KnownSubject> subject_;
   std::shared_ptr<const KeyRing> keys_;
   std::optional<base::Time> key_replaced_;
 };

@@ -6,6 +6,7 @@
 
 #include "archive/format/pax_records.h"
 #include "base/error.h"
+#include "base/zeros.h"
 
 namespace barge::archive {
 namespace {
@@ -188,8 +189,7 @@ void ForeignTarReader::skip_to(std::uint64_t position) {
 // archive as complete when a fault has zeroed a part of it.
 void ForeignTarReader::read_to_end() {
   for (auto rest = input_.peek(1); !rest.empty(); rest = input_.peek(1)) {
-    if (base::as_text(rest).find_first_not_of('\0') != std::string_view::npos)
-      base::throw_damaged("more data follows a block of zeros");
+    if (!base::is_zeros(rest)) base::throw_damaged("more data follows a block of zeros");
     input_.skip(rest.size());
   }
   constexpr std::uint64_t usual_record_bytes = 20 * ustar::block_bytes;

@@ -12,6 +12,7 @@
 #include "repository/lock.h"
 #include "repository/snapshot/snapshot_reader.h"
 #include "repository/snapshot/snapshot_writer.h"
+#include "transport/store/ask_ahead.h"
 #include "walstream/segments/copy_mark.h"
 
 namespace barge::backup {
@@ -62,11 +63,12 @@ class SnapshotSink : public ClusterSink {
 };
 
 // Returns nothing, and publishes nothing, if the WAL has turned out to be no safe guide.
-std::optional<repository::Backup> try_backup(const CaptureOptions& options,
-                                             const repository::Repository& repository,
-                                             const std::vector<base::FileIdentity>& own_files,
-                                             const std::string& read_all_reason,
-                                             const engine::Context& context) {
+std::optional<PublishedBackup> try_backup(const CaptureOptions& options,
+                                          repository::Journal& journal,
+                                          const std::vector<base::FileIdentity>& own_files,
+                                          const std::string& read_all_reason,
+                                          const engine::Context& context) {
+  const auto& repository = journal.repository();
   Source source(options, context.cancellation);
   auto& record = source.record;
   record.read_all_reason = read_all_reason;
@@ -75,10 +77,12 @@ std::optional<repository::Backup> try_backup(const CaptureOptions& options,
   // The server is admitted before the capture, so that a WAL receiver that is waiting for the
   // adoption receives the WAL from the start of the backup on.
   const auto admission =
-      gate.admit(repository, describe_writer(source), options.adopts && read_all_reason.empty());
+      gate.admit(journal, describe_writer(source), options.adopts && read_all_reason.empty());
   if (options.adopts) walstream::adopt_copy(repository, source.salvage_mark);
   repository::SnapshotWriter snapshot(
-      repository, {.lineage = source.lineage(), .reserve_bytes = options.reserve_bytes}, context);
+      repository,
+      {.lineage = source.lineage(), .reserve_bytes = options.reserve_bytes, .journal = &journal},
+      context);
   SnapshotSink sink(snapshot, source, options, admission.generation, context);
   sink.own_files = own_files;
   sink.keeps_secrets = repository.is_encrypted();
@@ -100,13 +104,13 @@ std::optional<repository::Backup> try_backup(const CaptureOptions& options,
   }
   // The check is repeated because another server may have written to the repository meanwhile.
   const auto writer = describe_writer(source);
-  record.generation = gate.admit(repository, writer, false).generation.id;
+  record.generation = gate.admit(journal, writer, false).generation.id;
   record.copy_mark = source.copy_mark;
   describe_wal(writer, repository.hash_seed(), record);
   // The commits of a standby have the times of its primary's clock.
   if (source.stream) record.stop_time = std::max(record.stop_time, record.last_commit);
   record.next_xid = source.control.next_xid;
-  return snapshot.publish(base::to_record(record));
+  return PublishedBackup{snapshot.publish(base::to_record(record)), snapshot.journal()};
 }
 
 }  // namespace
@@ -116,16 +120,21 @@ std::string describe_reading(const ClusterRecord& record) {
                           : "reading everything, because " + record.read_all_reason;
 }
 
-repository::Backup back_up_to_repository(const CaptureOptions& options,
-                                         const repository::Repository& repository,
-                                         const std::vector<base::FileIdentity>& own_files,
-                                         const engine::Context& context) {
+PublishedBackup back_up_to_repository(const CaptureOptions& options,
+                                      const repository::Repository& repository,
+                                      const std::vector<base::FileIdentity>& own_files,
+                                      const engine::Context& context) {
+  auto reading = transport::ask_ahead(repository.store(), [&] {
+    repository::Journal journal(repository);
+    // The repository remembers the subject.
+    repository.subject([&]() -> const repository::Journal& { return journal; });
+    return journal;
+  });
   const auto lock = lock_repository(repository, "backup", options.wait, context.cancellation);
-  if (auto backup = try_backup(options, repository, own_files, "", context))
-    return std::move(*backup);
+  auto journal = reading.get();
+  if (auto backup = try_backup(options, journal, own_files, "", context)) return std::move(*backup);
   context.events.progress().entries = context.events.progress().files = 0;
-  return try_backup(options, repository, own_files, "a page had changed without WAL", context)
-      .value();
+  return try_backup(options, journal, own_files, "a page had changed without WAL", context).value();
 }
 
 void export_cluster(const repository::Repository& repository, const repository::Snapshot& snapshot,

@@ -117,7 +117,7 @@ Message take_snapshot(Request& request, const CaptureOptions& options,
                       const engine::Context& context) {
   const auto repository = open_callers_repository(request);
   const auto backup =
-      back_up_to_repository(for_own_server(request, options), repository, {}, context);
+      back_up_to_repository(for_own_server(request, options), repository, {}, context).backup;
   if (const auto healed = record_healed_objects(repository)) context.events.note(*healed);
   return base::to_record(backup);
 }
@@ -153,11 +153,12 @@ Message ask_with_repository(std::string_view method, const Via& via, const Captu
 
 }  // namespace
 
-repository::Backup back_up_via(const Via& via, const CaptureOptions& options,
-                               const repository::Repository& repository,
-                               const engine::Context& context) {
-  return base::from_record<repository::Backup>(
-      ask_with_repository("backup.snapshot", via, options, &repository, context));
+PublishedBackup back_up_via(const Via& via, const CaptureOptions& options,
+                            const repository::Repository& repository,
+                            const engine::Context& context) {
+  return {base::from_record<repository::Backup>(
+              ask_with_repository("backup.snapshot", via, options, &repository, context)),
+          repository::Journal(repository)};
 }
 
 BackupPreview preview_via(const Via& via, const CaptureOptions& options,

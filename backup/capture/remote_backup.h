@@ -8,6 +8,7 @@
 
 #include "archive/tree/transfer.h"
 #include "backup/capture/capture_options.h"
+#include "backup/capture/cluster_snapshot.h"
 #include "backup/capture/preview.h"
 #include "backup/catalog/cluster_record.h"
 #include "repository/journal_state.h"
@@ -32,9 +33,9 @@ struct Via {
 
 // During the backup, the remote host can read the store and add to it, but cannot remove anything.
 // The remote host receives only the write-only part of the key.
-repository::Backup back_up_via(const Via& via, const CaptureOptions& options,
-                               const repository::Repository& repository,
-                               const engine::Context& context);
+PublishedBackup back_up_via(const Via& via, const CaptureOptions& options,
+                            const repository::Repository& repository,
+                            const engine::Context& context);
 
 // Backs up into an archive. The caller commits the output.
 ClusterRecord back_up_via(const Via& via, const CaptureOptions& options, base::Output& output,

@@ -8,6 +8,7 @@
 #include "backup/capture/source_wal.h"
 #include "backup/capture/wal_changes.h"
 #include "base/damage.h"
+#include "base/zeros.h"
 #include "postgres/files/hints.h"
 #include "postgres/files/page_checksum.h"
 
@@ -153,8 +154,7 @@ bool WalGuide::looks_unchanged(const std::string& section, const archive::Entry&
       stored->stamp->ctime ==
           archive::Timestamp{status.st_ctim.tv_sec,
                              static_cast<std::uint32_t>(status.st_ctim.tv_nsec)};
-  return !is_untouched && postgres::page_lsn(page) < previous_.start &&
-         base::as_text(page).find_first_not_of('\0') != std::string_view::npos;
+  return !is_untouched && postgres::page_lsn(page) < previous_.start && !base::is_zeros(page);
 }
 
 std::optional<SuspectPage> WalGuide::find_unexplained() {

@@ -8,6 +8,7 @@
 #include "backup/catalog/conflicts.h"
 #include "backup/catalog/removed_branch.h"
 #include "postgres/versions.h"
+#include "transport/store/ask_ahead.h"
 #include "walstream/segments/wal_writer.h"
 
 namespace barge::backup {
@@ -22,9 +23,13 @@ Catalog::Catalog(const repository::Repository& repository, const repository::Jou
     : generations_(repository, journal),
       wal_({repository, *generations_.find(generation_id.value_or(generations_.present().id))},
            cancellation),
-      records_(read_timeline_records(wal_.archive())),
       horizons_(journal.state().horizons),
       marks_(journal.state().damaged_objects) {
+  // `find_timelines` nearly always wants this listing.
+  const auto next_timeline = transport::ask_ahead(repository.store(), [this] {
+    wal_.list_once(Timeline{number_of(wal_.newest_timeline()) + 1});
+  });
+  records_ = read_timeline_records(wal_.archive());
   std::ranges::copy_if(generations_.adoptions(), std::back_inserter(adoptions_),
                        [&](const auto& each) { return each.generation == generation().id; });
   for (const auto& backup : journal.backups()) {

@@ -11,6 +11,7 @@
 #include "backup/catalog/continuity.h"
 #include "backup/catalog/removed_branch.h"
 #include "repository/journal_objects.h"
+#include "transport/store/ask_ahead.h"
 #include "walstream/segments/copy_mark.h"
 
 namespace barge::backup {
@@ -271,13 +272,26 @@ walstream::Generation check_admission(const repository::Repository& repository,
 
 Admission HistoryGate::admit(const repository::Repository& repository, const WalWriter& writer,
                              bool adopts) {
-  const auto started = Clock::now();
-  const auto held = repository.subject();
-  // Adopt before the claim. Otherwise a crash in between would lock a restored cluster out of its
-  // own repository.
-  if (!held) walstream::adopt_copy(repository, writer.copy_mark);
-  repository.claim_for(held && held->is_cluster() ? *held : writer.subject);
   repository::Journal journal(repository);
+  return admit(journal, writer, adopts);
+}
+
+Admission HistoryGate::admit(repository::Journal& journal, const WalWriter& writer, bool adopts) {
+  const auto started = Clock::now();
+  const auto& repository = journal.repository();
+  auto caught_up = transport::ask_ahead(repository.store(), [&] { journal.catch_up(); }).share();
+  const auto held = repository.subject([&]() -> const repository::Journal& {
+    caught_up.get();
+    return journal;
+  });
+  if (!held) {
+    // Adopt before the claim. Otherwise a crash in between would lock a restored cluster out of its
+    // own repository.
+    walstream::adopt_copy(repository, writer.copy_mark);
+    repository.store_subject(writer.subject);
+  }
+  repository.claim_for(held && held->is_cluster() ? *held : writer.subject);
+  caught_up.get();
   const auto cache_key = fmt::format("{} {} {} {} {} {}", journal.number(), adopts,
                                      writer.description, writer.subject.system_identifier,
                                      number_of(writer.history.timeline()), writer.copy_mark);

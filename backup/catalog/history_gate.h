@@ -21,6 +21,9 @@ class HistoryGate : public walstream::Gate {
 
   walstream::Admission admit(const repository::Repository& repository,
                              const walstream::WalWriter& writer, bool adopts) override;
+  // The same, with a journal that the caller has. It is brought up to date.
+  walstream::Admission admit(repository::Journal& journal, const walstream::WalWriter& writer,
+                             bool adopts);
   void review(const walstream::WalArchive& archive, postgres::SegmentId id,
               base::Bytes bytes) override;
 

@@ -49,11 +49,10 @@ const repository::Backup& find_backup(const repository::Repository& repository,
                     "take one, or name an earlier one: 'barge list' shows them");
 }
 
-std::string explain_if_passed_over(const repository::Repository& repository, const std::string& id,
+std::string explain_if_passed_over(const repository::Journal& journal, const std::string& id,
                                    const base::Cancellation& cancellation) {
-  const repository::Journal journal(repository);
   if (has_one_source(journal)) return "";
-  const Catalog catalog(repository, journal, cancellation);
+  const Catalog catalog(journal.repository(), journal, cancellation);
   const auto present = Branches(catalog).find_present();
   const auto* backup = catalog.find(id);
   const char* const adopt_hint = "if this is the real server, run 'barge backup --adopt' on it";

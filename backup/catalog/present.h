@@ -16,7 +16,7 @@ const repository::Backup& find_backup(const repository::Repository& repository,
                                       const base::Cancellation& cancellation);
 
 // Returns a sentence that says why a default restore does not use the backup, or an empty string.
-std::string explain_if_passed_over(const repository::Repository& repository, const std::string& id,
+std::string explain_if_passed_over(const repository::Journal& journal, const std::string& id,
                                    const base::Cancellation& cancellation);
 
 }  // namespace barge::backup

@@ -20,6 +20,7 @@
 #include "postgres/files/control_file.h"
 #include "repository/repair/lost_records.h"
 #include "repository/restore_pin.h"
+#include "transport/store/ask_ahead.h"
 #include "walstream/segments/copy_mark.h"
 
 namespace barge::backup {
@@ -156,6 +157,9 @@ RestoreResult plan_and_copy(const repository::Repository& repository, const Rest
                             std::string& backup_id) {
   check_settings(options);
   repository.require_content_key();
+  // The repository remembers the subject for the catalog.
+  const auto subject =
+      transport::ask_ahead(repository.store(), [&] { return repository.subject(); });
   repository::Journal journal(repository);
   if (journal.backups().empty()) look_for_lost_records(repository, journal);
   auto target = options.target;
@@ -179,10 +183,12 @@ RestoreResult plan_and_copy(const repository::Repository& repository, const Rest
 
   const bool is_scratch = !options.scratch_tablespaces.empty();
   const bool needs_all_files = skeleton == nullptr || !is_scratch;
+  auto reading_control =
+      transport::ask_ahead(repository.store(), [&] { return read_control(plan); });
   if (!target.is_salvage && needs_all_files)
     check_objects(plan, repository::Inventory::of(repository));
   check_can_start(options, record.major_version, context.cancellation);
-  auto control = read_control(plan);
+  auto control = reading_control.get();
   const auto restore_command = choose_restore_command(catalog, plan, options, context);
   auto recovery = plan_recovery(catalog, plan, control, options, restore_command);
   const bool copies_wal = !restore_command;

@@ -105,13 +105,12 @@ repository::Backup store_cluster(const BackupRequest& request,
                                  const repository::Repository& repository, Invocation& invocation) {
   const auto& capture = request.cluster.capture;
   const auto via = request.cluster.via(invocation);
-  auto made =
+  const auto [made, journal] =
       via ? back_up_via(*via, capture, repository, invocation.context())
           : back_up_to_repository(capture, repository, repository_identity(request.repository),
                                   invocation.context());
   report_cluster(base::from_record<backup::ClusterRecord>(made.details), invocation);
-  if (const auto remark =
-          backup::explain_if_passed_over(repository, made.id, invocation.cancellation);
+  if (const auto remark = backup::explain_if_passed_over(journal, made.id, invocation.cancellation);
       !remark.empty())
     invocation.console.tell(remark);
   return made;

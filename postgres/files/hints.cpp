@@ -4,6 +4,7 @@
 #include <cstring>
 #include <string>
 
+#include "base/zeros.h"
 #include "postgres/files/heap_page.h"
 #include "postgres/files/page_checksum.h"
 #include "postgres/native.h"
@@ -59,14 +60,11 @@ std::string without_hints(base::Bytes page) {
 }  // namespace
 
 bool differs_only_in_hints(base::Bytes before, base::Bytes after) {
-  const auto is_zeros = [](base::Bytes page) {
-    return base::as_text(page).find_first_not_of('\0') == std::string_view::npos;
-  };
-  if (is_zeros(after)) return is_zeros(before);
+  if (base::is_zeros(after)) return base::is_zeros(before);
   // A new page is initialised before its first record. The build of a GIN, GiST or SP-GiST index
   // logs its pages at the end, and until then their LSN is at most 1.
   if (page_lsn(after) <= Lsn{1} &&
-      (is_zeros(before) || (is_of_index(after) && page_lsn(before) <= Lsn{1})))
+      (base::is_zeros(before) || (is_of_index(after) && page_lsn(before) <= Lsn{1})))
     return true;
   return (is_spgist_metapage(before) && is_spgist_metapage(after)) ||
          without_hints(before) == without_hints(after);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/zeros.h"
 #include "postgres/native.h"
 
 // The lanes are independent, so the compiler turns a row into a few vector instructions.
@@ -67,7 +68,7 @@ std::uint16_t page_checksum(base::Bytes page, std::uint32_t block) {
 bool is_page_intact(base::Bytes page, std::uint32_t block) {
   if (native_at<std::uint16_t>(page, upper_offset) != 0)
     return native_at<std::uint16_t>(page, page_checksum_offset) == page_checksum(page, block);
-  return page[0] == std::byte{0} && std::memcmp(page.data(), &page[1], page.size() - 1) == 0;
+  return base::is_zeros(page);
 }
 
 Lsn page_lsn(base::Bytes page) {

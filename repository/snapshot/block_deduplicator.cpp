@@ -1,17 +1,12 @@
 #include "repository/snapshot/block_deduplicator.h"
+#include "base/zeros.h"
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <utility>
 
 namespace barge::repository {
 namespace {
-
-bool is_zeros(base::Bytes block) {
-  static constexpr std::array<std::byte, snapshot_block_bytes> zeros{};
-  return std::memcmp(block.data(), zeros.data(), block.size()) == 0;
-}
 
 // Consumes the blocks that start at or before `range`, and returns those that start with it.
 std::span<const KnownBlock> take_candidates(std::span<const KnownBlock>& known,
@@ -39,7 +34,7 @@ void BlockDeduplicator::add(const archive::Piece& piece, std::span<const KnownBl
   for (std::size_t done = 0; done < piece.data.size();) {
     const auto range = first_block_of({piece.offset + done, piece.data.size() - done});
     const auto block = piece.data.subspan(done, range.length);
-    const bool has_content = !is_zeros(block);
+    const bool has_content = !base::is_zeros(block);
     const auto hash = has_content ? base::xxh3_128(block, hash_seed_) : base::Hash128();
     const auto candidates = take_candidates(known, range);
     const auto same = std::ranges::find_if(candidates, [&](const KnownBlock& each) {

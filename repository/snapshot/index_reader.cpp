@@ -4,16 +4,26 @@
 
 namespace barge::repository {
 
-IndexReader::IndexReader(const Repository& repository, const Section& section, PieceVisitor on_read)
-    : section_(section), on_read_(std::move(on_read)), frames_(repository, 4 * base::mebibyte) {}
+namespace {
+
+constexpr std::size_t pieces_ahead = 1000;
+
+}  // namespace
+
+IndexReader::IndexReader(const Repository& repository, const Section& section, PieceVisitor on_read,
+                         engine::IoPool* workers)
+    : section_(section),
+      on_read_(std::move(on_read)),
+      frames_(repository, 4 * base::mebibyte, workers),
+      reads_ahead_(workers != nullptr) {}
 
 // The snapshot says which frames come next, so the requests need not start small.
-void IndexReader::expect_rest_of(const IndexPiece& piece) {
-  constexpr std::size_t pieces_ahead = 1000;
+void IndexReader::expect_from(std::size_t number) {
+  const auto& piece = section_.pieces[number];
   auto& range = expected_[piece.object];
   if (range.offset <= piece.frame.offset && piece.frame.end() <= range.end()) return;
   range = piece.frame;
-  const auto later = std::span(section_.pieces).subspan(next_piece_);
+  const auto later = std::span(section_.pieces).subspan(number + 1);
   for (const auto& each : later.first(std::min(later.size(), pieces_ahead))) {
     if (each.object != piece.object) continue;
     if (each.frame.offset < range.end() || each.frame.offset > range.end() + 64 * base::kibibyte ||
@@ -22,6 +32,16 @@ void IndexReader::expect_rest_of(const IndexPiece& piece) {
     range.length = each.frame.end() - range.offset;
   }
   frames_.expect(index_name(piece.object), range);
+}
+
+void IndexReader::expect_next_object() {
+  const auto end = std::min(section_.pieces.size(), next_piece_ + pieces_ahead);
+  for (; scanned_to_ < end; ++scanned_to_) {
+    if (scanned_to_ < next_piece_ || expected_.contains(section_.pieces[scanned_to_].object))
+      continue;
+    if (next_piece_ > first_of_next_object_) expect_from(first_of_next_object_ = scanned_to_);
+    return;
+  }
 }
 
 bool IndexReader::read_item(const PieceFilter& wanted) {
@@ -35,7 +55,8 @@ bool IndexReader::read_item(const PieceFilter& wanted) {
       streak_ = 0;
       continue;
     }
-    if (++streak_ > 2) expect_rest_of(next);
+    if (++streak_ > 2 || reads_ahead_) expect_from(next_piece_ - 1);
+    if (reads_ahead_) expect_next_object();
     content_ = frames_.fetch(index_name(next.object), next.frame).content();
     if (on_read_) on_read_(next, content_.bytes());
     unread = base::FieldReader(content_.bytes());

@@ -19,9 +19,11 @@ class IndexReader {
   using PieceFilter = std::function<bool(const IndexPiece&)>;
   using PieceVisitor = std::function<void(const IndexPiece&, base::Bytes content)>;
 
-  // `on_read` is called for each piece that was read intact. The references must outlive the
-  // reader.
-  IndexReader(const Repository& repository, const Section& section, PieceVisitor on_read = {});
+  // `on_read` is called for each piece that was read intact. Give `workers` only if every piece is
+  // wanted: they fetch the next index object ahead. The references must outlive the reader and the
+  // workers.
+  IndexReader(const Repository& repository, const Section& section, PieceVisitor on_read = {},
+              engine::IoPool* workers = nullptr);
 
   // Returns null at the end. Pieces that are not `wanted` are not fetched, and their entries are
   // skipped.
@@ -42,7 +44,9 @@ class IndexReader {
  private:
   // Returns false at the end.
   bool read_item(const PieceFilter& wanted);
-  void expect_rest_of(const IndexPiece& piece);
+  // Requests the piece with this number and the pieces that follow it in its object.
+  void expect_from(std::size_t number);
+  void expect_next_object();
 
   const Section& section_;
   PieceVisitor on_read_;
@@ -51,6 +55,10 @@ class IndexReader {
   // How many pieces in a row have been wanted.
   std::size_t streak_ = 0;
   std::map<ObjectId, base::Extent> expected_;
+  bool reads_ahead_;
+  // The objects of the pieces before this one have been requested.
+  std::size_t scanned_to_ = 0;
+  std::size_t first_of_next_object_ = 0;
   base::Buffer content_;
   base::FieldReader unread_{{}};
   std::optional<IndexItem> item_;

@@ -6,6 +6,7 @@
 #include <random>
 
 #include "base/text.h"
+#include "transport/store/ask_ahead.h"
 
 namespace barge::repository {
 namespace {
@@ -78,7 +79,9 @@ bool is_whole_size(const ObjectName& name, std::uint64_t data_bytes, std::uint64
 }
 
 Inventory Inventory::of(const Repository& repository) {
-  return {list(repository, "packs"), list(repository, "indexes")};
+  auto indexes =
+      transport::ask_ahead(repository.store(), [&] { return list(repository, "indexes"); });
+  return {list(repository, "packs"), indexes.get()};
 }
 
 }  // namespace barge::repository

@@ -5,6 +5,7 @@
 #include "base/damage.h"
 #include "repository/journal_state.h"
 #include "repository/snapshot/run.h"
+#include "transport/store/ask_ahead.h"
 
 namespace barge::repository {
 namespace {
@@ -72,9 +73,11 @@ Snapshot Snapshot::load(const Repository& repository, std::string_view backup_id
 std::pair<Snapshot, std::optional<transport::ObjectName>> Snapshot::load_with_source(
     const Repository& repository, std::string_view backup_id) {
   const auto name = snapshot_name(backup_id);
+  auto revisions =
+      transport::ask_ahead(repository.store(), [&] { return load_revisions(repository, name); });
   std::pair<Snapshot, std::optional<transport::ObjectName>> latest{load_in_place(repository, name),
                                                                    std::nullopt};
-  for (auto& [number, revision] : load_revisions(repository, name)) {
+  for (auto& [number, revision] : revisions.get()) {
     const auto& damaged = revision.first.revises_for;
     if (number > latest.first.revision &&
         std::ranges::count(latest.first.objects(backup_id), damaged) > 0 &&

@@ -13,10 +13,12 @@ namespace barge::repository {
 namespace {
 
 constexpr std::size_t batches_ahead = 16;
+constexpr std::size_t batches_ahead_if_far = 96;
 // If most of a frame is dead, a batch has to fetch far more than its own size.
 constexpr std::uint64_t fetched_bytes_ahead = 16 * base::mebibyte;
 constexpr std::uint64_t fetched_bytes_per_batch = 4 * base::mebibyte;
 constexpr unsigned requests_at_once = 4;
+constexpr unsigned requests_at_once_if_far = 8;
 constexpr std::uint64_t window_memory_bytes = 16 * base::mebibyte;
 
 }  // namespace
@@ -29,7 +31,8 @@ class SnapshotReader::Planner {
       : repository_(repository),
         selection_(selection != nullptr && !selection->is_everything() ? selection : nullptr),
         reads_content_(content == Content::read),
-        workers_(requests_at_once),
+        is_far_(repository.store().is_far()),
+        workers_(is_far_ ? requests_at_once_if_far : requests_at_once),
         packs_(repository, window_memory_bytes, &workers_) {
     for (const auto& section : snapshot.sections) {
       if (std::ranges::count(sections, section.name) > 0) sections_.push_back(&section);
@@ -48,7 +51,7 @@ class SnapshotReader::Planner {
 
   std::unique_ptr<Job> next() {
     try {
-      while (!failure_ && !sections_.empty() && !is_far_ahead()) plan_batch();
+      while (!failure_ && !sections_.empty() && !has_planned_enough()) plan_batch();
     } catch (const base::Error&) {
       failure_ = std::current_exception();  // The batches before the failure are still returned.
     }
@@ -66,8 +69,8 @@ class SnapshotReader::Planner {
     std::uint64_t requested_before;
   };
 
-  bool is_far_ahead() const {
-    return planned_.size() >= batches_ahead ||
+  bool has_planned_enough() const {
+    return planned_.size() >= (is_far_ ? batches_ahead_if_far : batches_ahead) ||
            (!planned_.empty() &&
             packs_.requested_bytes() - planned_.front().requested_before >= fetched_bytes_ahead);
   }
@@ -132,7 +135,9 @@ class SnapshotReader::Planner {
 
   // Returns false at the end of each section.
   bool start_entry() {
-    if (!index_) index_.emplace(repository_, *sections_.front());
+    if (!index_)
+      index_.emplace(repository_, *sections_.front(), nullptr,
+                     is_far_ && selection_ == nullptr ? &workers_ : nullptr);
     do {
       entry_ = next_entry();
     } while (entry_ && ((selection_ != nullptr && !selection_->contains(entry_->path)) ||
@@ -196,6 +201,7 @@ class SnapshotReader::Planner {
   bool is_copy_ = false;
   archive::ChangeFinder find_changes_;
   archive::Losses* losses_ = nullptr;
+  bool is_far_;
   engine::IoPool workers_;
   ReadAhead packs_;
   // The current section comes first.

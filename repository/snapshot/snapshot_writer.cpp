@@ -68,7 +68,7 @@ class SnapshotWriter::Work {
         id_(backup_.id),
         events_(context.events),
         revision_(std::move(options.revision)),
-        journal_(repository),
+        journal_(options.journal != nullptr ? *options.journal : Journal(repository)),
         uploads_(repository, options.reserve_bytes, context.events.progress()),
         checkpoints_(uploads_, journal_.backups().empty() ? 0 : journal_.backups().back().number,
                      options.original ? new_backup_id(base::now()) : id_),

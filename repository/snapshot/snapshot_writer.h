@@ -28,6 +28,8 @@ struct SnapshotOptions {
   // Set this too if the repository lists that backup, but has lost its index. `publish` then stores
   // a revision of the backup's snapshot.
   std::optional<Revision> revision;
+  // A journal that was read under the lock, which saves reading it again.
+  const Journal* journal = nullptr;
 };
 
 // `by_path` is for a section whose entries come out of order. A failed run's data of such a section

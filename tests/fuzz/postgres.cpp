@@ -58,7 +58,7 @@ postgres::Lsn scan(base::Bytes bytes) {
   postgres::WalScanner scanner;
   scanner.scan(start, bytes, decode_record);
   accepts([&] { walstream::summarise(start, bytes); });
-  walstream::ends_a_switch(bytes);
+  postgres::ends_a_switch(bytes);
   if (const auto first = postgres::ChangeSummary::of(start, bytes, nullptr))
     postgres::ChangeSummary::of(start, bytes, &*first);
   accepts([&] {

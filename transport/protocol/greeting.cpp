@@ -66,10 +66,8 @@ void check_versions(const Message& hello, const std::string& peer) {
 
 std::pair<Lane, Message> dial_lane(const Host& host, const RemoteOptions& options,
                                    const Message& hello, const base::Cancellation& cancellation) {
-  std::shared_ptr channel =
-      open_channel(host, {options.command + " serve"}, options.ssh, cancellation);
-  auto lane = Lane::over(channel->socket(), channel->socket());
-  lane.channel = std::move(channel);
+  auto lane =
+      Lane::over(open_channel(host, {options.command + " serve"}, options.ssh, cancellation));
   auto link = Link::single(std::move(lane), host.name, options.ssh.timeout);
   try {
     send_hello(link, hello, cancellation);

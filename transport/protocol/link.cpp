@@ -43,6 +43,12 @@ Lane Lane::over(int input, int output) {
   return {duplicate_without_blocking(input), duplicate_without_blocking(output)};
 }
 
+Lane Lane::over(std::shared_ptr<Channel> channel) {
+  auto lane = over(channel->socket(), channel->socket());
+  lane.channel = std::move(channel);
+  return lane;
+}
+
 Link::Link(std::vector<Lane> lanes, std::string peer, std::chrono::seconds timeout)
     : lanes_(std::move(lanes)), peer_(std::move(peer)), timeout_(timeout) {}
 

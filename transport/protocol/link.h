@@ -23,6 +23,7 @@ struct Lane {
 
   // Makes a lane from duplicates of the two descriptors, and switches them to non-blocking mode.
   static Lane over(int input, int output);
+  static Lane over(std::shared_ptr<Channel> channel);
 };
 
 enum class FrameType : std::uint8_t {

@@ -80,6 +80,8 @@ class Store {
 
   // An object store keeps redundant copies of its objects. A plain disk does not.
   virtual bool is_redundant() const { return false; }
+  // Whether each request takes a round trip over a network.
+  virtual bool is_far() const { return false; }
   // Whether exactly one of the writers that race for a name wins. Otherwise, a commit only keeps an
   // object that was there before the commit began. The first call may have to write to the store.
   virtual bool has_conditional_writes() { return true; }

@@ -6,6 +6,7 @@
 
 #include "base/environment.h"
 #include "base/error.h"
+#include "postgres/wal/segment_tail.h"
 #include "walstream/segments/end_record.h"
 
 namespace barge::walstream {
@@ -15,7 +16,8 @@ namespace {
 // Returns false for WAL that merely stops in the middle of a record.
 bool is_damaged(Lsn start, base::Bytes bytes) {
   postgres::WalScanner scanner;
-  return !scanner.scan(start, bytes) && !scanner.reached_end_of_input() && !ends_a_switch(bytes);
+  return !scanner.scan(start, bytes) && !scanner.reached_end_of_input() &&
+         !postgres::ends_a_switch(bytes);
 }
 
 }  // namespace
@@ -42,7 +44,7 @@ void Uploader::seal(const WalArchive& archive, const SpooledSegment& segment) {
   } else {
     auto summary = verify(segment, *bytes);
     const bool is_valid = summary.is_complete || summary.valid_bytes >= segment.valid_bytes ||
-                          ends_a_switch(bytes->bytes());
+                          postgres::ends_a_switch(bytes->bytes());
     if (!is_valid && repair(archive, segment.file, *bytes)) {
       scan_.reset();
       summary = verify(segment, *bytes);
@@ -209,7 +211,8 @@ void Uploader::store_open_segment(const WalArchive& archive, Position end, bool 
   if (!bytes) return;
   postgres::WalScanner scanner;
   auto summary = summarise(scanner, id.start, bytes->bytes());
-  if (!summary.is_complete && !scanner.reached_end_of_input() && !ends_a_switch(bytes->bytes())) {
+  if (!summary.is_complete && !scanner.reached_end_of_input() &&
+      !postgres::ends_a_switch(bytes->bytes())) {
     if (!repair(archive, {id}, *bytes)) damaged_end_ = end;
     summary = summarise(id.start, bytes->bytes());
   }

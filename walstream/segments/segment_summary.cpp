@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "postgres/wal/segment_tail.h"
 
 namespace barge::walstream {
 
@@ -38,7 +39,7 @@ void keep_valid_wal(Lsn start, base::Buffer& bytes) {
   clear_after_switch(scanner, start, bytes.mutable_bytes());
   const auto header = postgres::read_segment_header(bytes.bytes());
   const bool is_whole = header && header->start == start && header->segment_bytes == bytes.size();
-  if (!is_whole || !ends_a_switch(bytes.bytes())) bytes.truncate(summary.valid_bytes);
+  if (!is_whole || !postgres::ends_a_switch(bytes.bytes())) bytes.truncate(summary.valid_bytes);
 }
 
 void check_segment(SegmentId id, base::Bytes bytes, SegmentSize size) {
@@ -49,7 +50,7 @@ void check_segment(SegmentId id, base::Bytes bytes, SegmentSize size) {
 void check_segment(postgres::WalScanner& scanner, SegmentId id, base::Bytes bytes,
                    SegmentSize size) {
   const auto valid_bytes = summarise(scanner, id.start, bytes).valid_bytes;
-  if (valid_bytes == bytes.size() || ends_a_switch(bytes)) return;
+  if (valid_bytes == bytes.size() || postgres::ends_a_switch(bytes)) return;
   throw base::Error(base::ErrorKind::damaged,
                     fmt::format("the WAL segment {} is damaged: its valid records end at {}{}",
                                 size.name_of(id), scanner.valid_end().text(),

@@ -8,7 +8,6 @@
 
 namespace barge::walstream {
 
-using postgres::ends_a_switch;
 using postgres::Lsn;
 using postgres::SegmentId;
 using postgres::SegmentSize;

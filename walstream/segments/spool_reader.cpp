@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/zeros.h"
 #include "postgres/wal/newer_wal.h"
 
 namespace barge::walstream {
@@ -20,8 +21,7 @@ bool has_lost_header(const SpoolReader& reader, const SpoolFile& file, bool is_v
   const auto bytes = front->bytes();
   if (!is_version_known) postgres::refuse_newer_wal(bytes, file.name(reader.segment_size()));
   const auto header = bytes.first(std::min(bytes.size(), postgres::segment_header_bytes));
-  bool was_written = !postgres::read_segment_header(header) &&
-                     base::as_text(header).find_first_not_of('\0') != std::string_view::npos;
+  bool was_written = !postgres::read_segment_header(header) && !base::is_zeros(header);
   for (auto offset = base::kibibyte; offset < bytes.size() && !was_written; offset *= 2)
     was_written =
         postgres::read_page_header(bytes.subspan(offset), file.id.start + offset).has_value();

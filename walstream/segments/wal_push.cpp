@@ -11,6 +11,7 @@
 #include "base/small_file.h"
 #include "base/text.h"
 #include "postgres/wal/newer_wal.h"
+#include "postgres/wal/segment_tail.h"
 #include "postgres/wal/timeline_history.h"
 #include "repository/journal_objects.h"
 #include "walstream/segments/data_directory_writer.h"
@@ -129,7 +130,7 @@ Stored push_segment(const repository::Repository& repository, const std::string&
   clear_after_switch(scanner, id->start, content.mutable_bytes());
   if (name.size() == 24 && !summary.is_complete &&
       !ends_its_timeline(path, *id, id->start + summary.valid_bytes)) {
-    if (!ends_a_switch(content.bytes())) {
+    if (!postgres::ends_a_switch(content.bytes())) {
       const auto archive = WalArchive::of(repository);
       if (archive && archive->generation().subject != subject) {
         // If the file belongs to another cluster, the gate's refusal is the more useful error.

@@ -9,6 +9,7 @@
 #include "base/environment.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "transport/store/ask_ahead.h"
 #include "transport/store/local/local_store.h"
 #include "walstream/segments/end_record.h"
 #include "walstream/segments/spool_identity.h"
@@ -25,12 +26,21 @@ bool starts_with(const base::Buffer& longer, const base::Buffer& shorter) {
 // Spools are surveyed before objects are listed, because a file leaves a spool only after its
 // object is stored.
 WalView::WalView(WalArchive archive, const base::Cancellation& cancellation)
-    : archive_(std::move(archive)),
-      receivers_(read_receiver_records(archive_, damage_)),
-      recorded_ends_(list_end_records(archive_)) {
-  // Spool files are not authenticated, so an encrypted repository does not trust a spool inside it.
-  if (!archive_.repository().is_encrypted())
-    add_spool(archive_.repository().store(), std::string(own_spool_name) + '/');
+    : archive_(std::move(archive)) {
+  auto& objects = archive_.repository().store();
+  const auto own_spool = std::string(own_spool_name) + '/';
+  auto ends = transport::ask_ahead(objects, [this] { return list_end_records(archive_); });
+  auto has_own_spool = transport::ask_ahead(objects, [&] {
+    bool has_file = false;
+    // Spool files are not authenticated, so an encrypted repository does not trust a spool in it.
+    if (!archive_.repository().is_encrypted())
+      objects.list(own_spool,
+                   [&](const transport::ObjectName&, std::uint64_t) { has_file = true; });
+    return has_file;
+  });
+  receivers_ = read_receiver_records(archive_, damage_);
+  recorded_ends_ = ends.get();
+  if (has_own_spool.get()) add_spool(objects, own_spool);
   for (const auto& receiver : receivers_) {
     const auto has_replaced_it = [&](const ReceiverRecord& other) {
       return other.host == receiver.host && other.spool_path == receiver.spool_path &&

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/small_file.h"
+#include "postgres/wal/segment_tail.h"
 
 namespace barge::walstream {
 
@@ -46,7 +47,8 @@ Lsn WalWriter::find_end(Lsn known) const {
   const auto bytes =
       read_file({start_of_segment(start, history, size).timeline, start}, size.bytes());
   postgres::WalScanner scanner;
-  const bool is_whole = scanner.scan(start, bytes.bytes()) || ends_a_switch(bytes.bytes());
+  const bool is_whole =
+      scanner.scan(start, bytes.bytes()) || postgres::ends_a_switch(bytes.bytes());
   return std::max(known, is_whole ? start + size.bytes() : scanner.plausible_end());
 }
 

@@ -18,6 +18,7 @@ class RemoteStore : public Store {
   RemoteStore(Connect connect, std::string path, const base::Cancellation& cancellation);
 
   void create() override;
+  bool is_far() const override { return true; }
   std::unique_ptr<Upload> put(const ObjectName& name) override;
   std::unique_ptr<Upload> replace(const ObjectName& name) override;
   std::optional<base::Buffer> get(const ObjectName& name, base::Extent range) override;

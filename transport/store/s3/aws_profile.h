@@ -16,7 +16,6 @@ class AwsProfile {
   // if a profile is named that is in neither file.
   explicit AwsProfile(Variables variables, std::string name = "");
 
-  const Variables& variables() const { return variables_; }
   const std::string& name() const { return name_; }
   // Returns an empty string if `key` is not set.
   std::string find(const std::string& key) const;

@@ -20,6 +20,7 @@ class PastStore : public Store {
   void remove(const ObjectName& /*name*/) override { refuse_change(); }
   std::unique_ptr<StoreLock> lock(const std::string& /*holder*/) override { refuse_change(); }
   bool is_redundant() const override { return client_->traits().is_redundant; }
+  bool is_far() const override { return true; }
   bool shows_the_past() const override { return true; }
 
   std::optional<base::Buffer> get(const ObjectName& name, base::Extent range) override {

@@ -54,6 +54,7 @@ class ServiceStore : public Store {
   }
 
   bool is_redundant() const override { return client_->traits().is_redundant; }
+  bool is_far() const override { return true; }
   bool has_conditional_writes() override { return client_->has_conditional_writes(); }
   unsigned concurrent_commits() const override { return 4; }
 

@@ -14,19 +14,12 @@ constexpr std::uint32_t largest_sftp_packet_bytes = 4 * base::mebibyte;
 // A packet's length counts its type and its id.
 constexpr std::uint32_t type_and_id_bytes = 5;
 
-Link link_to_channel(const std::shared_ptr<Channel>& channel, const Host& host,
-                     const SshOptions& options) {
-  auto lane = Lane::over(channel->socket(), channel->socket());
-  lane.channel = channel;
-  return Link::single(std::move(lane), host.name, options.timeout);
-}
-
 }  // namespace
 
 SftpConnection::SftpConnection(const Host& host, const SshOptions& options,
                                const base::Cancellation& cancellation)
     : channel_(open_channel(host, {"sftp", true}, options, cancellation)),
-      link_(link_to_channel(channel_, host, options)) {
+      link_(Link::single(Lane::over(channel_), host.name, options.timeout)) {
   try {
     greet(cancellation);
   } catch (const base::Error& error) {
@@ -132,7 +125,6 @@ void SftpConnection::fail(const base::Error& error) {
   const std::lock_guard lock(mutex_);
   if (failure_) return;
   failure_ = error;
-  is_lost_ = true;
   pending_.clear();
   stop_.request();
   has_work_.notify_one();

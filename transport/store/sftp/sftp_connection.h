@@ -25,7 +25,7 @@ class SftpConnection {
   SftpConnection(const SftpConnection&) = delete;
   ~SftpConnection();
 
-  bool is_lost() const { return is_lost_; }
+  bool is_lost() const { return stop_.requested(); }
   bool has_extension(const std::string& name) const { return extensions_.contains(name); }
   // OpenSSH serves one request after another. Some servers serve them in parallel.
   bool serves_in_order() const { return has_extension("limits@openssh.com"); }
@@ -58,7 +58,6 @@ class SftpConnection {
   std::map<std::uint32_t, std::promise<SftpReply>> pending_;
   std::uint32_t next_id_ = 0;
   std::optional<base::Error> failure_;
-  std::atomic<bool> is_lost_ = false;
   std::atomic<std::uint64_t> reply_count_ = 0;
   base::Cancellation stop_;
   std::thread receiver_;

@@ -155,7 +155,9 @@ void SftpDirectory::read_range(const SftpSession::Handle& file, base::Extent ran
   auto asked_to = range.offset;
   for (auto position = range.offset; position < end; position = range.offset + bytes.size()) {
     if (reads.empty()) asked_to = position;
-    const auto window_bytes = status.valid() ? base::mebibyte : most_unanswered_read_bytes;
+    const auto window_bytes = status.valid() && range.length > most_unanswered_read_bytes
+                                  ? base::mebibyte
+                                  : most_unanswered_read_bytes;
     while (asked_to < std::min(end, position + window_bytes)) {
       const auto length = std::min(chunk_bytes, end - asked_to);
       reads.emplace_back(
