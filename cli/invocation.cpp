@@ -47,15 +47,17 @@ JsonObject describe(Invocation& invocation, const std::optional<base::Error>& fa
       .number("warning_count", invocation.console.warning_count())
       .texts("warnings", invocation.console.warnings())
       .append(invocation.result);
-  if (failure) {
-    object.object("error", JsonObject()
-                               .text("message", base::escape(failure->what()))
-                               .text("hint", base::escape(failure->hint())));
-  }
+  if (failure) object.object("error", error_as_json(*failure));
   return object;
 }
 
 }  // namespace
+
+JsonObject error_as_json(const base::Error& error) {
+  return JsonObject()
+      .text("message", base::escape(error.what()))
+      .text("hint", base::escape(error.hint()));
+}
 
 // The text must not contain "|", which starts the performance data in a plug-in's output.
 std::string plugin_line(std::string_view state, std::string_view text) {

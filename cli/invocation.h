@@ -51,6 +51,9 @@ struct GlobalOptions {
   transport::StoreOptions store;
 };
 
+// The field "error" of a JSON object.
+JsonObject error_as_json(const base::Error& error);
+
 // Formats the single line that a monitoring plug-in prints.
 std::string plugin_line(std::string_view state, std::string_view text);
 

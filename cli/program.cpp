@@ -73,9 +73,10 @@ void prepare_process() {
 std::vector<Command> every_command() {
   std::vector commands{create_command(),  extract_command(), list_command(),   verify_command(),
                        copy_command(),    init_command(),    backup_command(), export_command(),
-                       restore_command(), status_command(),  check_command(), history_command(), expire_command(),
-                       pin_command(),     unpin_command(),   sync_command(),   repair_command(),
-                       drill_command(),   dump_command(),    open_command()};
+                       restore_command(), status_command(),  check_command(),  history_command(),
+                       expire_command(),  pin_command(),     unpin_command(),  sync_command(),
+                       repair_command(),  drill_command(),   dump_command(),   open_command()};
+  commands.push_back(run_command());
   std::ranges::move(wal_commands(), std::back_inserter(commands));
   commands.push_back(
       {"key",

@@ -6,7 +6,8 @@ barge-check - tell a monitoring system whether all is well
 
 # SYNOPSIS
 
-*barge check* *--repo* _LOCATION_ [*-d* _CONNINFO_] [_OPTION_]...
+*barge check* *--repo* _LOCATION_ [*-d* _CONNINFO_] [_OPTION_]...++
+*barge check* *--all* [_OPTION_]...
 
 # DESCRIPTION
 
@@ -75,6 +76,12 @@ To judge the restore, *barge check* plans it as *barge restore* would. The plan 
 WAL that the repository has ever held for that timeline history. Planning reads only listings and
 records, so a write-only key is enough. Backups of other histories do not count as recent backups.
 
+## A second repository
+
+A repository that *barge sync* fills is only as new as its last sync. Its default limits therefore allow for one
+sync a day: 50h for the newest backup, and 26h for the WAL. If you sync more often, or with *--follow*, give
+lower limits. They hold as given.
+
 ## Findings on the server
 
 These tests run only if you name a server. The role needs no privileges.
@@ -96,6 +103,13 @@ These tests run only if you name a server. The role needs no privileges.
 
 *-r*, *--repo* _LOCATION_
 	The repository: a local directory, a remote directory, or a bucket. See *barge-init*(1).
+
+*--all*
+	Check each profile of *barge.conf*(5) that has a repository, and each second repository, by its own
+	limits. Each gets one line, with the worst first. The exit code is that of the first line, and UNKNOWN
+	counts as worse than WARNING. The checks run in parallel, and *--timeout* is 10s by default. With
+	*--json*, _profiles_ has an object for each line, with _profile_, _repo_, _state_, and either _findings_
+	or _error_.
 
 *--max-backup-age* _DURATION_
 	The greatest age allowed for the newest undamaged backup. The default is 26h. Each of the three

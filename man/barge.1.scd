@@ -64,6 +64,9 @@ The _docs_ directory is installed with barge's documentation.
 	Show the state of a repository, or test it for a monitoring system. See *barge-status*(1) and
 	*barge-check*(1).
 
+*run*
+	Do all the regular work for a profile. See *barge-run*(1).
+
 *history*
 	List the recent runs, and why any of them failed. See *barge-history*(1).
 

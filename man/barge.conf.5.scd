@@ -25,8 +25,14 @@ An option's value comes from the first of these places that has it:
 
 . the command line
 . an environment variable, such as *BARGE_KEEP_LAST* for *--keep-last*
-. the section of the file that *--profile* or *BARGE_PROFILE* names
+. the section *[*_PROFILE_*:*_COMMAND_*]*, for the profile that *--profile* or *BARGE_PROFILE* names
+. the section *[*_PROFILE_*]*
+. the section *[global:*_COMMAND_*]*
 . the lines of the file before any section, or in *[global]*
+
+The value *off* takes back what a later place in this list has set, so that the option has its
+default. For example, *keep-weekly = off* switches off a global rule for one profile. To give the
+word itself as a value, put it in quotes.
 
 barge reads only one file, the first of these:
 
@@ -66,12 +72,32 @@ The file is UTF-8, with any kind of line ends. The file may have at most 1 MiB, 
 
 A wrong key, value or profile makes every command exit 2, with a message that names the line. An
 empty value is wrong too. barge reads the values of the chosen profile only, so after an edit run
-*barge status* with each profile. An environment variable that is empty or unknown is ignored,
+*barge status --all*. An environment variable that is empty or unknown is ignored,
 unless it is *BARGE_PROFILE* or starts with *BARGE_KEEP*.
 
 # WHERE A KEY APPLIES
 
-A key applies to every command that has that option, with these exceptions:
+A key in the section of a command applies to that command alone. The following profile receives WAL from
+whichever server is the primary, takes its backups on a standby, and knows where to restore:
+
+```
+[main]
+repo = /srv/backups/main
+host = db1,db2,db3
+username = barge
+
+[main:backup]
+via = postgres@db1, postgres@db2, postgres@db3
+prefer = standby
+host = off
+username = off
+
+[main:restore]
+pgdata = /srv/restore/main
+set = port=5433
+```
+
+Elsewhere, a key applies to every command that has that option, with these exceptions:
 
 [< *Key*
 :< *Exception*
@@ -99,10 +125,36 @@ A key applies to every command that has that option, with these exceptions:
 :  Is refused if its connection string would override a *--host*, *--port* or *--username* from a place of higher precedence
 
 The following options say what to do in one run, so only the command line can give them:
-*adopt*, *append-only*, *as-of*, *backup*, *config*, *delete*, *delta*, *discard-wal*, *drops*, *dry-run*,
+*adopt*, *all*, *append-only*, *as-of*, *backup*, *config*, *delete*, *delta*, *discard-wal*, *drops*, *dry-run*,
 *exclusive*, *follow*, *generation*, *input*, *instant*, *keep-settings*, *latest*, *lsn*, *name*, *output*,
 *overwrite*, *primary*, *profile*, *prometheus*, *read-only*, *root*, *salvage*, *schema*, *since*, *standby*,
 *start*, *table*, *take-over*, *time*, *timeline*, *until*, *waldir* and *xid*.
+
+The section of *restore* may have *waldir*, which is ignored with *-D*, and *primary* and *slot*, which
+are ignored without *--standby*.
+
+## A second repository
+
+The section *[*_PROFILE_*:second]* describes the repository to which *barge sync* copies:
+
+```
+[main:second]
+repo = s3://backups/main
+key-file = /etc/barge/offsite.key
+keep-monthly = 12
+```
+
+*--profile main:second* then makes a command work on that repository, for example *init*, *expire*,
+*check* or *restore*. *backup*, *sync*, *run* and *wal receive* refuse such a profile.
+
+[< *Keys of the section*
+:< *If a key is left out*
+|  *repo*, *key-file*, *key-command*, *credentials*, *s3-endpoint*, *s3-region*, *s3-kms-key*
+:  The profile's *to*, *to-key-file* and so on count, since they are the same keys under the names that *sync* has for them. Otherwise the first repository's value holds.
+|  The retention rules, *max-backup-age*, *max-wal-age*, *max-verify-age*, *verify-every*, *quick*, *sample*
+:  *[global:second]* counts, and otherwise the default. The first repository's rules never hold for the second, so without rules of its own nothing expires there.
+
+All other keys are shared by both repositories. *check* asks the server only for the first.
 
 ## Standard input or the repository
 
@@ -128,7 +180,10 @@ configured, the first row that fits decides:
 
 # SYSTEMD
 
-Each unit runs one command with *--profile*, as the user *postgres*.
+*barge@*_PROFILE_*.timer* covers a whole profile. It starts the receiver, and runs *barge run* each night at
+01:00. For a profile without a receiver, first run *systemctl mask barge-wal@*_PROFILE_.
+
+The other units each run one command, for schedules of your own. All units run as the user *postgres*.
 
 [[ *Unit*
 :< *Runs*

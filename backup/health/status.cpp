@@ -196,6 +196,11 @@ const repository::Backup* Status::newest_valid_backup() const {
   return nullptr;
 }
 
+bool Status::is_second() const {
+  return !journal.backups.empty() && !journal.backups.back().origin.empty() &&
+         (receivers.empty() || main_receiver()->is_copy);
+}
+
 const ReceiverStatus* Status::main_receiver() const {
   const auto found = std::ranges::find(receivers, true, &ReceiverStatus::is_on_current_history);
   return found != receivers.end() ? &*found : receivers.empty() ? nullptr : &receivers.front();

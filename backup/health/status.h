@@ -69,6 +69,8 @@ struct Status {
   std::set<std::string> repairable;
   std::optional<FormerKeyReach> former_keys;
 
+  // Whether `sync` fills this repository, and no receiver does.
+  bool is_second() const;
   bool is_restorable() const { return !refusal && newest_valid_backup() != nullptr; }
   // The newest undamaged backup of the cluster's current history. Null if there is none.
   const repository::Backup* newest_valid_backup() const;

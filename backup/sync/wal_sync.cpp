@@ -225,6 +225,7 @@ void copy_receivers(const walstream::WalView& first, const walstream::WalArchive
              (other.spool_id == receiver.spool_id || other.timeline == reach.timeline);
     };
     if (std::ranges::any_of(held, is_known)) continue;
+    receiver.is_copy = true;
     receiver.spool_path.clear();
     receiver.timeline = reach.timeline;
     receiver.stored_end = reach.lsn;

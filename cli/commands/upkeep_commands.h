@@ -6,6 +6,7 @@ namespace barge::cli {
 
 Command status_command();
 Command check_command();
+Command run_command();
 Command expire_command();
 Command pin_command();
 Command unpin_command();

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <CLI/CLI.hpp>
 
+#include <strings.h>
 #include <algorithm>
 #include <cstdio>
 #include <map>
@@ -128,6 +129,16 @@ void Options::duration(const std::string& names, std::chrono::milliseconds& targ
       help);
 }
 
+void Options::limit(const std::string& names, std::optional<std::chrono::milliseconds>& target,
+                    const std::string& help) {
+  const auto parse = [&target](const std::string& text) {
+    target =
+        ::strcasecmp(text.c_str(), "off") == 0 ? std::nullopt : std::optional(parse_duration(text));
+  };
+  value(names, "DURATION", parse, help);
+  setters_[key_of(names)].takes_off = true;
+}
+
 void Options::repeated(const std::string& names, const std::string& placeholder,
                        std::vector<std::string>& target, const std::string& help) {
   const auto assign = [&target](const CLI::results_t& values) {
@@ -151,7 +162,8 @@ void Options::operands(const std::string& placeholder, std::vector<std::string>&
 }
 
 Action parse_command_line(const std::vector<std::string>& arguments,
-                          const std::vector<Command>& commands, GlobalOptions& global) {
+                          const std::vector<Command>& commands, GlobalOptions& global,
+                          const std::string& profile) {
   CLI::App app("barge archives and backs up PostgreSQL clusters and other directories in parallel.",
                "barge");
   app.formatter(std::make_shared<HelpFormatter>());
@@ -162,6 +174,7 @@ Action parse_command_line(const std::vector<std::string>& arguments,
   declare_global(app, setters[""], global);
 
   std::map<std::string, Action> actions;
+  const auto command_line = std::make_shared<CommandLine>(CommandLine{arguments, commands});
   for (const auto& command : commands) {
     const auto space = command.name.find(' ');
     auto& parent =
@@ -173,7 +186,7 @@ Action parse_command_line(const std::vector<std::string>& arguments,
       global.command = command.name;
       if (command.declare) global.exit_codes = command.exit_codes;
     });
-    Options options(subcommand, setters[command.name]);
+    Options options(subcommand, setters[command.name], command_line);
     if (command.declare) actions[command.name] = command.declare(options);
     declare_global(subcommand, setters[command.name], global);
   }
@@ -190,7 +203,10 @@ Action parse_command_line(const std::vector<std::string>& arguments,
     refuse(without_passwords(error), global.command);
   }
   if (!actions.contains(global.command)) refuse("no command was given", global.command);
-  apply_configuration(global, find_given(app), setters);
+  if (!profile.empty()) global.profile = profile;
+  command_line->given = find_given(app);
+  command_line->keys = keys_of(setters);
+  apply_configuration(global, command_line->given, setters);
   return actions.at(global.command);
 }
 

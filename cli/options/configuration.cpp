@@ -1,16 +1,11 @@
 #include "cli/options/configuration.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
-#include <boost/algorithm/string/case_conv.hpp>
 
 #include <algorithm>
-#include <cstdlib>
-#include <numeric>
 
 #include "base/environment.h"
 #include "base/text.h"
-#include "cli/options/configuration_file.h"
 #include "cli/options/configuration_lists.h"
 #include "cli/options/configuration_rules.h"
 #include "cli/options/standard_input.h"
@@ -20,94 +15,6 @@ namespace barge::cli {
 namespace {
 
 using Commands = std::map<std::string, Setters>;
-using Layer = std::map<std::string, std::vector<Setting>>;
-
-std::size_t edit_distance(std::string_view one, std::string_view other) {
-  std::vector<std::size_t> row(other.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : one) {
-    auto diagonal = row[0]++;
-    for (std::size_t i = 1; i < row.size(); ++i)
-      diagonal = std::exchange(row[i], std::min({row[i] + 1, row[i - 1] + 1,
-                                                 diagonal + (letter == other[i - 1] ? 0 : 1)}));
-  }
-  return row.back();
-}
-
-[[noreturn]] void refuse(const Setting& setting, const std::string& problem,
-                         const std::string& hint) {
-  base::throw_usage(fmt::format("{}: {}", setting.place, problem), hint);
-}
-
-void check_key(const Setting& setting, const std::set<std::string>& keys) {
-  if (keys.contains(setting.key)) {
-    if (is_command_line_only(setting.key))
-      refuse(setting, setting.key + " is for one run",
-             "give --" + setting.key + " on the command line");
-    return;
-  }
-  const auto distance = [&](const std::string& key) {
-    return is_command_line_only(key) ? setting.key.size() + 100
-           : key.starts_with(setting.key) || setting.key.starts_with(key)
-               ? 2
-               : edit_distance(setting.key, key);
-  };
-  refuse(setting, "there is no key " + base::quote(setting.key),
-         "the nearest is " + base::quote(*std::ranges::min_element(keys, {}, distance)));
-}
-
-// Reads the BARGE_* variables. Unknown names are ignored, because other programs may use them, and
-// an empty variable counts as unset. BARGE_KEEP* variables are never ignored, because dropping a
-// retention rule would expire more backups.
-Layer read_variables(const std::set<std::string>& keys) {
-  constexpr std::string_view prefix = "BARGE_";
-  Layer layer;
-  for (char** each = environ; *each != nullptr; ++each) {
-    const std::string_view text = *each;
-    const auto sign = text.find('=');
-    if (!text.starts_with(prefix) || sign == text.npos) continue;
-    const Setting setting{normalize_key(text.substr(prefix.size(), sign - prefix.size())),
-                          std::string(text.substr(sign + 1)), std::string(text.substr(0, sign))};
-    const bool counts = keys.contains(setting.key) && !setting.value.empty() &&
-                        setting.key != "config" && setting.key != "profile";
-    if (!counts && !setting.key.starts_with("keep")) continue;
-    check_key(setting, keys);
-    layer[setting.key].push_back(setting);
-  }
-  return layer;
-}
-
-// Returns the settings of the selected profile, followed by the global settings.
-std::vector<Layer> read_file(const GlobalOptions& global, const std::set<std::string>& keys) {
-  const auto path = global.config_file.empty() ? find_configuration_file() : global.config_file;
-  std::map<std::string, Layer> profiles;
-  std::vector<std::string> known;
-  for (const auto& setting :
-       path.empty() ? std::vector<Setting>() : read_configuration_file(path)) {
-    auto& layer = profiles[setting.profile];
-    if (setting.key.empty()) {
-      known.push_back(fmt::format("{} ({})", setting.profile.empty() ? "global" : setting.profile,
-                                  setting.place));
-      continue;
-    }
-    check_key(setting, keys);
-    layer[setting.key].push_back(setting);
-  }
-  auto common = std::move(profiles[""]);
-  profiles.erase("");
-  const auto name = boost::to_lower_copy(global.profile);
-  // An empty BARGE_PROFILE most likely comes from an unset variable in a script.
-  if (name.empty() && !profiles.empty() && ::secure_getenv("BARGE_PROFILE") != nullptr)
-    base::throw_usage("BARGE_PROFILE is empty", "name a profile, or unset it");
-  if (name.empty() || name == "default" || name == "global") return {common};
-  if (profiles.contains(name)) return {profiles[name], common};
-  base::throw_usage(
-      fmt::format(
-          "{} profile {}",
-          path.empty() ? "there is no configuration file with the" : base::quote(path) + " has no",
-          base::quote(global.profile)),
-      known.empty() ? "see 'man barge.conf'" : fmt::format("it has {}", fmt::join(known, ", ")));
-}
 
 // A value that looks like a list is rejected only by a command that uses the value (`is_used`).
 // Such a value therefore never stops a WAL receiver.
@@ -177,6 +84,13 @@ bool chooses_standard_input(const GlobalOptions& global, const std::set<std::str
 
 }  // namespace
 
+CommandKeys keys_of(const Commands& commands) {
+  CommandKeys keys;
+  for (const auto& [command, setters] : commands)
+    for (const auto& [key, setter] : setters) keys[command].insert(key);
+  return keys;
+}
+
 void apply_configuration(GlobalOptions& global, std::set<std::string> given,
                          const Commands& commands) {
   // `serve` reads no configuration. Its options restrict a key in authorized_keys, and the client
@@ -184,26 +98,40 @@ void apply_configuration(GlobalOptions& global, std::set<std::string> given,
   if (global.command == "serve") return;
   if (global.config_file.empty()) global.config_file = base::environment_variable("BARGE_CONFIG");
   if (global.profile.empty()) global.profile = base::environment_variable("BARGE_PROFILE");
-  std::set<std::string> keys;
-  for (const auto& [command, setters] : commands)
-    for (const auto& [key, setter] : setters) keys.insert(key);
-  auto layers = read_file(global, keys);
-  layers.insert(layers.begin(), read_variables(keys));
+  const auto layers =
+      Profiles(global.config_file, keys_of(commands)).layers(global.profile, global.command);
 
   if (may_read_standard_input(global.command, given) &&
       chooses_standard_input(global, given, layers))
     given.insert("input");
+  std::set<std::string> switched_off;
+  // The second repository's own servers and credentials, which must replace those of the first.
+  Layer of_second;
+  const auto& own = commands.at(global.command);
   for (const auto& layer : layers) {
     const auto already_set = given;
     for (const auto& [key, settings] : layer) {
-      if (already_set.contains(key) || is_overridden(key, global.command, already_set)) continue;
-      if (key == "dbname") check_connection_string(settings.back(), already_set);
+      if (already_set.contains(key) || switched_off.contains(key) ||
+          is_overridden(key, global.command, already_set))
+        continue;
+      const auto& last = settings.back();
       const bool is_used =
-          commands.at(global.command).contains(key) && applies_to(key, global.command);
-      apply(settings, find_setter(commands, global.command, key), is_used);
+          !last.command.empty() || (own.contains(key) && applies_to(key, global.command));
+      const auto& setter = is_used ? own.at(key) : find_setter(commands, global.command, key);
+      if (settings.size() == 1 && switches_off(last) && !setter.takes_off) {
+        switched_off.insert(key);
+        continue;
+      }
+      if (key == "dbname") check_connection_string(last, already_set);
+      apply(settings, setter, is_used);
       if (is_used) given.insert(key);
+      if (last.is_of_second) of_second[key] = settings;
     }
   }
+  if (!of_second.contains("credentials")) return;
+  auto& cloud = global.store.cloud;
+  cloud.switch_credentials(std::string(cloud.credentials_file));
+  for (const auto& [key, settings] : of_second) apply(settings, own.at(key), true);
 }
 
 }  // namespace barge::cli

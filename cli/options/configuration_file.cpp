@@ -46,6 +46,10 @@ Value parse_value(std::string_view text) {
 
 }  // namespace
 
+void refuse(const Setting& setting, const std::string& problem, const std::string& hint) {
+  base::throw_usage(fmt::format("{}: {}", setting.place, problem), hint);
+}
+
 std::string normalize_key(std::string_view key) {
   auto normal = boost::to_lower_copy(
       std::string(key.substr(std::min(key.find_first_not_of('-'), key.size()))));
@@ -68,8 +72,7 @@ std::vector<Setting> read_configuration_file(const std::string& path) {
   for (const auto& line : base::parse_ini(text, path)) {
     auto [value, is_quoted, rest] = parse_value(line.value);
     if (value.starts_with("~/")) value.replace(0, 1, base::home_directory());
-    auto profile = boost::to_lower_copy(parse_value(boost::trim_copy(line.section)).text);
-    if (profile == "global" || profile == "default") profile.clear();
+    const auto profile = boost::to_lower_copy(parse_value(boost::trim_copy(line.section)).text);
     settings.push_back({line.key.empty() ? "" : normalize_key(line.key), value,
                         fmt::format("{}, line {}", base::quote(path), line.number), profile,
                         is_quoted, boost::trim_copy(std::string(rest))});

@@ -14,12 +14,20 @@ struct Setting {
   std::string value;
   // Where the setting comes from, for use in messages: "'barge.conf', line 3".
   std::string place;
-  // The profile's name in lower case. Empty for a global setting.
+  // The section's name in lower case.
   std::string profile;
   bool is_quoted = false;
   // The comment after the value, including the # or the semicolon that starts it.
   std::string comment;
+  // The command, if the setting is in a section such as [main:restore].
+  std::string command;
+  // The setting says how the second repository is reached, and that repository is the one in use.
+  bool is_of_second = false;
 };
+
+// Throws `usage` with the setting's place in front of the problem.
+[[noreturn]] void refuse(const Setting& setting, const std::string& problem,
+                         const std::string& hint);
 
 // Turns both "Keep_Last" and "--keep-last" into "keep-last".
 std::string normalize_key(std::string_view key);

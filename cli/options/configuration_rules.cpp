@@ -25,7 +25,7 @@ struct OverrideRule {
   std::string_view keys;
 };
 
-constexpr std::array<OverrideRule, 17> override_rules{{
+constexpr std::array<OverrideRule, 18> override_rules{{
     {"", "input", "repo,quick,sample"},
     {"verify", "quick,backup", "sample"},
     {"verify", "sample", "quick"},
@@ -42,6 +42,7 @@ constexpr std::array<OverrideRule, 17> override_rules{{
     {"backup", "stream", "pgdata,via,prefer"},
     {"backup", "pgdata,via", "stream"},
     {"expire", "backup,timeline,discard-wal", keep_keys},
+    {"restore", "pgdata", "waldir"},
     {"status", "prometheus", "json"},
 }};
 
@@ -49,7 +50,7 @@ constexpr std::array<OverrideRule, 17> override_rules{{
 
 bool is_command_line_only(const std::string& key) {
   return is_in(
-      "adopt,append-only,as-of,backup,config,delete,delta,discard-wal,drops,dry-run,exclusive,"
+      "adopt,all,append-only,as-of,backup,config,delete,delta,discard-wal,drops,dry-run,exclusive,"
       "follow,"
       "generation,"
       "input,instant,keep-settings,"
@@ -58,6 +59,34 @@ bool is_command_line_only(const std::string& key) {
       "table,take-over,time,"
       "timeline,until,waldir,xid",
       key);
+}
+
+bool is_for_own_section(const std::string& key, const std::string& command) {
+  return command == "restore" && is_in("primary,waldir", key);
+}
+
+std::string key_for_sync(const std::string& key) {
+  if (key == "repo") return "to";
+  return is_in("key-file,key-command,credentials,s3-endpoint,s3-region,s3-kms-key", key)
+             ? "to-" + key
+             : "";
+}
+
+std::string key_of_second(const std::string& key) {
+  const auto own = key == "to" ? "repo" : key.starts_with("to-") ? key.substr(3) : "";
+  return key_for_sync(own) == key ? own : "";
+}
+
+bool is_rule_of_repository(const std::string& key) {
+  return is_in(keep_keys, key) ||
+         is_in("max-backup-age,max-wal-age,max-verify-age,quick,sample,verify-every", key);
+}
+
+bool holds_for_second(const std::string& key, const std::string& command) {
+  // The server is checked together with the first repository.
+  if (command == "check" && is_in("dbname,host,port,username,slot,require-synchronous", key))
+    return false;
+  return !is_rule_of_repository(key) && !is_in("repo,spool", key);
 }
 
 bool applies_to(const std::string& key, const std::string& command) {
@@ -70,6 +99,7 @@ bool applies_to(const std::string& key, const std::string& command) {
 
 bool is_overridden(const std::string& key, const std::string& command,
                    const std::set<std::string>& given) {
+  if (command == "restore" && is_in("primary,slot", key) && !given.contains("standby")) return true;
   return std::ranges::any_of(override_rules, [&](const OverrideRule& rule) {
     return (rule.commands.empty() || is_in(rule.commands, command)) && is_in(rule.keys, key) &&
            std::ranges::any_of(given, [&](const auto& each) { return is_in(rule.given, each); });

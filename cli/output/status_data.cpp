@@ -113,9 +113,13 @@ JsonObject status_as_json(const Status& status) {
   return object;
 }
 
+std::string as_metric_label(const std::string& text) {
+  return boost::replace_all_copy(boost::replace_all_copy(base::escape(text), "\\", "\\\\"), "\"",
+                                 "\\\"");
+}
+
 std::string status_as_metrics(const Status& status, const std::string& location) {
-  const auto label = boost::replace_all_copy(
-      boost::replace_all_copy(base::escape(location), "\\", "\\\\"), "\"", "\\\"");
+  const auto label = as_metric_label(location);
   std::string text;
   const auto add = [&](const char* name, const char* help, auto value) {
     text +=

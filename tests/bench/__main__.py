@@ -6,15 +6,15 @@ import tempfile
 import time
 from pathlib import Path
 
-from bench import (archives, backups, chart, copies, histories, increments, offsite, receivers,
-                   scale, sizes, starts, stores, streams)
+from bench import (archives, backups, chart, copies, fleets, histories, increments, offsite,
+                   receivers, scale, sizes, starts, stores, streams)
 from bench.measure import Bench, Row
 from support import offline
 from support.programs import BUILD, IS_ROOT
 
-JOBS = {**archives.JOBS, **copies.JOBS, **backups.JOBS, **histories.JOBS, **increments.JOBS,
-        **offsite.JOBS, **receivers.JOBS, **scale.JOBS, **sizes.JOBS, **starts.JOBS, **stores.JOBS,
-        **streams.JOBS}
+JOBS = {**archives.JOBS, **copies.JOBS, **backups.JOBS, **fleets.JOBS, **histories.JOBS,
+        **increments.JOBS, **offsite.JOBS, **receivers.JOBS, **scale.JOBS, **sizes.JOBS,
+        **starts.JOBS, **stores.JOBS, **streams.JOBS}
 
 
 def main() -> None:

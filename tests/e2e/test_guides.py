@@ -97,3 +97,11 @@ def test_point_in_time(follow, primary, receive):
         "2026-03-14 09:25:30": time, "pg_ctl": as_owner, "psql": "psql -XAt",
         "--start": "--start --set listen_addresses= --set unix_socket_directories=$PGHOST"})
     assert "1" in output.splitlines()
+
+
+def test_fleet(follow, fleet, primary):
+    output = follow("docs/guide/fleet.md", **{"db1,db2": str(primary.sockets),
+                                              "db3": str(primary.sockets)})
+    assert re.findall(r"^BARGE OK - (\S+): ", output, re.M) == ["shop", "shop:second", "reports"]
+    assert listed("srv/offsite/shop") == listed("srv/backups/shop") != []
+    assert "5433" in Path("srv/restore/shop/postgresql.auto.conf").read_text()

@@ -47,7 +47,7 @@ def test_cmake_installs_a_working_program_and_valid_units(scratch, fleet, primar
     shell(f"cmake --install {BUILD} --prefix {scratch}/local")
     assert_backs_up_and_restores("local/bin/barge", fleet, primary)
     units = sorted(scratch.glob("local/lib/systemd/system/*"))
-    assert len(units) == 7
+    assert len(units) == 9
     shell(f"sed -i 's|^ExecStart=|&{scratch}/local/bin/|' local/lib/systemd/system/*")
     result = shell("systemd-analyze verify --man=no " + " ".join(map(str, units)))
     assert "barge" not in result.stderr

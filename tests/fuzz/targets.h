@@ -18,6 +18,7 @@ namespace barge::fuzz {
 void archive(std::string_view input);
 void fa1(std::string_view input);
 void protocol(std::string_view input);
+void stores(std::string_view input);
 void index(std::string_view input);
 void pack(std::string_view input);
 void records(std::string_view input);
@@ -35,9 +36,10 @@ struct Target {
   void (*run)(std::string_view);
 };
 
-inline constexpr std::array<Target, 13> targets{{{"archive", archive},
+inline constexpr std::array<Target, 14> targets{{{"archive", archive},
                                                  {"fa1", fa1},
                                                  {"protocol", protocol},
+                                                 {"stores", stores},
                                                  {"index", index},
                                                  {"pack", pack},
                                                  {"records", records},

@@ -44,6 +44,7 @@ void declare_fields(ReceiverRecord& record, base::Fields& field) {
   field("stored_end", record.stored_end);
   field("caught_up", record.caught_up);
   field("standby", record.is_from_standby);
+  field("copy", record.is_copy);
 }
 
 void try_to_remove(transport::Store& store, const ObjectName& name) {

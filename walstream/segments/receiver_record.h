@@ -30,6 +30,8 @@ struct ReceiverRecord {
   std::optional<base::Time> caught_up;
   // The server was a standby, which may lag behind its primary by any amount.
   bool is_from_standby = false;
+  // `sync` has brought the record from another repository, so it is only as new as that run.
+  bool is_copy = false;
 
   // The repository has every transaction that had committed by the returned time.
   std::optional<base::Time> complete_until() const {

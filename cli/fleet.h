@@ -1,0 +1,75 @@
+#pragma once
+
+// The option --all, with which a command covers the repositories of all profiles.
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/options/command_line.h"
+
+namespace barge::cli {
+
+// Reads the command line again as if it named `profile`, for a command whose options `declare`
+// declares. Throws `usage`.
+void read_options_of(const std::string& profile, const CommandLine& command_line,
+                     const std::string& command, const std::function<void(Options&)>& declare,
+                     GlobalOptions& global);
+
+// What one repository has answered. It has either a result or a failure.
+template <typename Result>
+struct FleetAnswer {
+  // "main", or "main:second" for that profile's second repository.
+  std::string profile;
+  // This is empty if the profile has a wrong value.
+  std::string location;
+  std::optional<Result> result;
+  std::optional<base::Error> failure;
+};
+
+// A command's request has a Fleet, and a RepositoryOptions named `repository`:
+//
+//     if (request.fleet.is_given())
+//       for (const auto& answer : request.fleet.ask(invocation, declare_request, read_status)) ...
+class Fleet {
+ public:
+  void declare(Options& options);
+  bool is_given() const { return is_given_; }
+
+  // Calls `work` for each repository, with the options of its profile. The calls run in parallel,
+  // each with an Invocation of its own. `declare_request` must declare all options of the command.
+  // The answers are in the order of the configuration file. Throws `usage` if there is none.
+  template <typename Request, typename Result>
+  std::vector<FleetAnswer<Result>> ask(const Invocation& invocation,
+                                       void (*declare_request)(Options&, Request&),
+                                       Result (*work)(const Request&, Invocation&)) const {
+    std::vector<FleetAnswer<Result>> answers;
+    for (const auto& profile : find_profiles(invocation.options)) answers.push_back({profile});
+    run_each(answers.size(), [&](std::size_t index, Invocation& own) {
+      auto& answer = answers[index];
+      try {
+        Request request;
+        read_options_of(answer.profile, *command_line_, invocation.options.command,
+                        [&](Options& options) { declare_request(options, request); }, own.options);
+        answer.location = request.repository.location;
+        own.start();
+        answer.result.emplace(work(request, own));
+      } catch (const std::exception& error) {
+        answer.failure = base::as_error(error);
+      }
+    });
+    return answers;
+  }
+
+ private:
+  std::vector<std::string> find_profiles(const GlobalOptions& global) const;
+  static void run_each(std::size_t count,
+                       const std::function<void(std::size_t, Invocation&)>& work);
+
+  bool is_given_ = false;
+  std::shared_ptr<const CommandLine> command_line_;
+};
+
+}  // namespace barge::cli
