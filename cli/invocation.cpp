@@ -104,8 +104,9 @@ int Invocation::conclude(const std::optional<base::Error>& failure) {
   if ((std::fflush(stdout) != 0 || std::ferror(stdout) != 0) && !failure) {
     console.fail(
         {base::ErrorKind::failed, "cannot write standard output: " + base::describe_errno(errno)});
-    return exit_code_for(base::ErrorKind::failed, options.exit_codes);
+    exit_code = exit_code_for(base::ErrorKind::failed, options.exit_codes);
   }
+  if (announce) announce(describe(*this, failure, exit_code));
   return exit_code;
 }
 

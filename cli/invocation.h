@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -81,6 +82,8 @@ struct Invocation {
 
   // The repository that the command reads. Damage that the command finds is recorded there.
   std::optional<repository::Repository> repository;
+  // If this is set, `conclude` ends by passing it the JSON object.
+  std::function<void(const JsonObject&)> announce;
 
   // Applies the options to the console. Call this once the options have been parsed.
   void start();

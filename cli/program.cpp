@@ -41,12 +41,19 @@ std::size_t find_secret(const std::string& argument) {
   return start;
 }
 
+// All of a webhook's URL may be secret.
+std::size_t find_secret(const std::string& previous, const std::string& argument) {
+  constexpr std::string_view joined = "--notify=";
+  if (previous == "--notify") return 0;
+  return argument.starts_with(joined) ? joined.size() : find_secret(argument);
+}
+
 // Returns a copy of the arguments, and hides the secrets in the originals. An argument is
 // overwritten from the start of a secret to its end, so that no quoting can leave a part visible.
 std::vector<std::string> copy_and_hide_secrets(std::span<char*> originals) {
   std::vector<std::string> arguments(originals.begin(), originals.end());
   for (std::size_t i = 1; i < arguments.size(); ++i) {
-    if (const auto start = find_secret(arguments[i]); start != std::string::npos)
+    if (const auto start = find_secret(arguments[i - 1], arguments[i]); start != std::string::npos)
       std::ranges::fill(std::span(originals[i], arguments[i].size()).subspan(start), 'x');
   }
   return arguments;

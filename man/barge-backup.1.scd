@@ -206,6 +206,10 @@ repository, they share no blocks.
 	Fail rather than leave less than this much free space on the repository's disk, so that WAL
 	still has room. The default is 5% of the disk, but at most 1 GiB.
 
+*--notify* _URL_, *--notify-always*, *--on-failure* _COMMAND_, *--log* _FILE_
+	Report the run's result to a webhook, a command or a log. See NOTIFICATIONS in *barge*(1).
+	*barge-history*(1) lists the earlier runs.
+
 See *barge*(1) for the options that every command takes.
 
 # JSON

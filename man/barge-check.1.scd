@@ -49,6 +49,12 @@ suits cron.
 :  WARNING
 |  Pages of the newest backup fail their checksums.
 :  WARNING
+|  The last sync into this repository failed, or the expiry after the last backup did.
+:  WARNING
+|  The record of the last backup's run is damaged. It counts until the next backup.
+:  WARNING
+|  A backup failed or died, as *barge-history*(1) shows. It counts until the next good backup.
+:  CRITICAL
 |  The repository is down.
 :  CRITICAL
 |  A restore with no target would be refused.
@@ -158,4 +164,4 @@ barge check --repo /srv/backups/main -h db1 -U barge \\
 
 # SEE ALSO
 
-*barge*(1), *barge-status*(1), *barge-drill*(1), *barge-verify*(1)
+*barge*(1), *barge-status*(1), *barge-history*(1), *barge-drill*(1), *barge-verify*(1)

@@ -69,11 +69,16 @@ scratch directory removes the copy.
 *--database* _NAME_
 	The database in which the *--sql* queries run. The default is *postgres*.
 
+*--notify* _URL_, *--notify-always*, *--on-failure* _COMMAND_, *--log* _FILE_
+	Report the run's result to a webhook, a command or a log. See NOTIFICATIONS in *barge*(1).
+	*barge-history*(1) lists the earlier runs.
+
 See *barge*(1) for the options that every command takes.
 
 # JSON
 
 The fields _id_, _timeline_, _lsn_, _last\_commit_ and _wal\_segments_ are as in *barge-restore*(1).
+_recovery\_seconds_ is the time until the restored server accepted a login.
 
 # EXAMPLES
 

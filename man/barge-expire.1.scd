@@ -190,6 +190,10 @@ make more backups stay, so it is safe to copy a repository without its file time
 *-n*, *--dry-run*
 	Print why each backup stays or goes, and change nothing.
 
+*--notify* _URL_, *--notify-always*, *--on-failure* _COMMAND_, *--log* _FILE_
+	Report the run's result to a webhook, a command or a log. See NOTIFICATIONS in *barge*(1).
+	*barge-history*(1) lists the earlier runs.
+
 See *barge*(1) for the options that every command takes.
 
 # JSON

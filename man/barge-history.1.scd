@@ -54,7 +54,8 @@ the newest 200 of each command.
 	write-only key is enough.
 
 *--as-of* _TIME_
-	Read a versioned bucket as it was at _TIME_. See *barge*(1).
+	Read a versioned bucket as it was at _TIME_. See *barge*(1). A run that had recorded no end by
+	then is listed as running.
 
 *--only* _COMMAND_
 	List only the runs of this command.

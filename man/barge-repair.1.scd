@@ -83,6 +83,10 @@ recorded, or that *barge verify --quick* finds.
 *--wait* _DURATION_
 	Wait up to this long if another run holds the lock. The default is to exit 5 at once.
 
+*--notify* _URL_, *--notify-always*, *--on-failure* _COMMAND_, *--log* _FILE_
+	Report the run's result to a webhook, a command or a log. See NOTIFICATIONS in *barge*(1).
+	*barge-history*(1) lists the earlier runs.
+
 See *barge*(1) for the options that every command takes.
 
 # JSON

@@ -20,9 +20,12 @@ barge status --repo /srv/backups/main
 It prints:
 
 - the timeline and generation that a restore follows, or the reason why a restore would be refused
-- the sizes, other branches, the receivers, and the last verification and drill
+- what a disaster would lose now, if only the repository were left
+- the sizes, other branches, the receivers, and the last verification
+- the last drill, and how long its recovery took
+- what is running on any host, and each command whose last run failed
 - after a change of the key, which backups the old key still opens, and until when
-- gaps in the WAL, recorded damage, and the backups
+- gaps in the WAL, recorded damage, and the backups. A backup that an instant restore needs is pinned
 - a chart of the recovery windows of each timeline
 
 You can restore any point in a window with *--time* and that window's *--timeline*.
@@ -79,7 +82,17 @@ _receivers_
 	_generation_, _timeline_, _lsn_ and _caught\_up_.
 
 _drill_
-	The last drill, with _time_, _id_, _passed_ and _failure_.
+	The last drill, with _time_, _id_, _passed_, _failure_ and _recovery\_seconds_.
+
+_at\_risk_
+	The repository has every change up to the time _since_, which was _seconds_ ago. _in\_spool_ is
+	true if a synchronous receiver holds the later commits. Without a receiver, barge cannot tell an
+	idle server from a late one, so _since_ is the last archived commit or the newest backup. The
+	field is missing if nothing can be restored.
+
+_running_, _last\_runs_, _failed\_backup_
+	The runs that are alive, the last run of each command by its name, and a failed backup that no
+	good backup has followed. Each run is as in *barge-history*(1).
 
 _old\_key_
 	After a change of the key: when the key was _replaced_, how many _backups_ an old key opens, and
@@ -104,4 +117,4 @@ barge status --profile main --prometheus
 
 # SEE ALSO
 
-*barge*(1), *barge-check*(1), *barge-restore*(1)
+*barge*(1), *barge-check*(1), *barge-history*(1), *barge-restore*(1)

@@ -92,6 +92,10 @@ history.
 *--reserve* _SIZE_
 	The free space to leave on the second repository's disk, as in *barge-backup*(1).
 
+*--notify* _URL_, *--notify-always*, *--on-failure* _COMMAND_, *--log* _FILE_
+	Report the run's result to a webhook, a command or a log. See NOTIFICATIONS in *barge*(1).
+	*barge-history*(1) lists the earlier runs.
+
 See *barge*(1) for the options that every command takes.
 
 # JSON

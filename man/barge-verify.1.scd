@@ -78,6 +78,10 @@ only for its headers.
 	the repository counts as verified when the last of those runs ends, so set *--max-verify-age* to match.
 	Only a full verification checks the WAL records that cross from one segment into the next.
 
+*--notify* _URL_, *--notify-always*, *--on-failure* _COMMAND_, *--log* _FILE_
+	Report the run's result to a webhook, a command or a log. See NOTIFICATIONS in *barge*(1).
+	*barge-history*(1) lists the earlier runs.
+
 See *barge*(1) for the options that every command takes.
 
 # JSON

@@ -336,6 +336,41 @@ object goes to standard error. Later releases may add fields, but will not chang
 |  error
 :  After a failure, an object with _message_ and _hint_
 
+# NOTIFICATIONS
+
+*backup*, *sync*, *expire*, *verify*, *drill* and *repair* take these options. They act after the
+work is done and the lock is free. If one of them fails or hangs, barge prints a warning, and the
+exit status does not change. A dry run reports nothing.
+
+*--notify* _URL_
+	Post the result to _URL_ after a failure, and after the first success of the same command that
+	follows a failure. The option may be repeated. barge makes up to three attempts within 10
+	seconds, and follows no redirect. *https_proxy* and *SSL_CERT_FILE* apply.
+
+	The body is the object of *--json*, with _host_, _repo_, _started_, _text_, any _profile_, and
+	the _to_ of a sync. _text_ is one line in Slack's markup, in which names and messages are code.
+
+	Messages show only the URL's host, and barge overwrites the URL in its command line as it starts.
+	To keep it out of a crontab too, use *BARGE_NOTIFY* or *barge.conf*(5).
+
+*--notify-always*
+	Post every success too, for a service that raises an alarm when the posts stop.
+
+*--on-failure* _COMMAND_
+	After a failure, run this shell command with the same object on its standard input. The shell is
+	killed after 20 seconds. Its output is dropped, unless it fails and has written an error.
+
+*--log* _FILE_
+	Add one line to _FILE_ for each run, with the time, the result and the amounts or the error.
+	*-* means standard error, which suits the journal of systemd. *--quiet* does not hide the line.
+
+A run that exits with 2 or 5 is logged as refused, and is not a failure, so nothing is sent. The
+exception is a repository that cannot be opened, as when its disk is not mounted or its key is
+wrong. An interrupted run is a failure. A run that is killed sends nothing, but *barge check* reports it.
+
+If no repository can record a failure that is posted, barge notes it in a file below
+_~/.local/state/barge_, so that the next success on that host is posted too.
+
 # PASSWORDS
 
 If a connection string or a URI on the command line has a password, barge overwrites the password as
@@ -387,8 +422,8 @@ repository for up to three more seconds, to release its hold on the backup.
 	The value of an option, such as *BARGE_REPO* for *--repo*. See *barge.conf*(5).
 
 *HOME*, *XDG_CONFIG_HOME*, *XDG_STATE_HOME*
-	These locate the configuration file and the default spool. If *HOME* is not set, the home
-	directory comes from the user database. For _~/.ssh_, the user database takes precedence over
+	These locate the configuration file, the default spool and the notes of *--notify*. If *HOME*
+	is not set, the home directory comes from the user database. For _~/.ssh_, the user database takes precedence over
 	*HOME*, as in *ssh*(1).
 
 *NO_COLOR*

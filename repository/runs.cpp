@@ -51,6 +51,7 @@ std::optional<RunRecord> read_ended_run(const Repository& repository, const List
 // The store's clock dates the sign of life, so the clock of the run's host does not matter.
 bool is_run_alive(const Repository& repository, const RunRecord& run,
                   const transport::ObjectName& sign) {
+  if (repository.store().shows_the_past()) return true;
   if (transport::LeaseHolder{run.process_space, static_cast<pid_t>(run.process)}.has_ended())
     return false;
   const auto received = repository.store().time_of_receipt(sign).value_or(run.finished);
@@ -111,12 +112,15 @@ std::vector<ListedRun> choose_latest_runs(const std::vector<ListedRun>& runs) {
   std::vector<ListedRun> chosen;
   std::size_t open = 0;
   std::size_t ended = 0;
+  bool has_failure = false;
   for (const auto& run : runs) {
     const auto part = run.last_part();
     if (part == RunPart::withdrawn) continue;
-    // A run that has waited for the lock can fail after a later run has succeeded.
+    // A run that has waited for the lock can fail after a later run has succeeded, and a drill that
+    // was interrupted has no verdict.
+    has_failure = has_failure || part == RunPart::failed;
     if (part == RunPart::start ? ++open <= most_open_runs_read
-                               : ++ended == 1 || (ended == 2 && part == RunPart::failed))
+   : ++ended == 1 || (ended == 2 && has_failure))
       chosen.push_back(run);
   }
   return chosen;

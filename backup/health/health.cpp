@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "backup/health/run_health.h"
 #include "backup/retention/retention.h"
 #include "base/environment.h"
 #include "base/text.h"
@@ -209,7 +210,7 @@ Findings judge_slot(postgres::Connection& connection, const postgres::SlotName& 
 
 std::vector<Finding> judge_repository(const Status& status, const HealthLimits& limits,
                                       base::Time now) {
-  Findings findings;
+  auto findings = judge_runs(status, now);
   judge_backups(findings, status, limits, now);
   judge_wal(findings, status, limits, now);
   if (status.refusal && !status.journal.backups.empty()) {

@@ -1,6 +1,7 @@
 #include "backup/health/status.h"
 
 #include <algorithm>
+#include <future>
 #include <ranges>
 
 #include "backup/catalog/branches.h"
@@ -27,6 +28,7 @@ void add_backups(Status& status, const repository::Repository& repository,
   for (const auto& [id, size] : snapshots) status.backup_bytes += size;
 
   for (auto& backup : status.journal.backups) {
+    backup.is_pinned = backup.is_pinned || journal.is_held_for_good(backup.id);
     bool is_complete = snapshots.contains(backup.id);
     if (is_complete && &backup == &status.journal.backups.back()) {
       is_complete = false;
@@ -219,6 +221,7 @@ std::optional<base::Time> Status::caught_up() const {
 }
 
 Status read_status(const repository::Repository& repository, const engine::Context& context) {
+  auto runs = std::async(std::launch::async, [&] { return read_latest_runs(repository); });
   const repository::Journal journal(repository);
   Status status{.subject = repository.subject().value_or(repository::Subject()),
                 .is_encrypted = repository.is_encrypted(),
@@ -227,6 +230,7 @@ Status read_status(const repository::Repository& repository, const engine::Conte
   const auto inventory = repository::Inventory::of(repository);
   add_backups(status, repository, journal, inventory);
   if (status.subject.is_cluster()) add_cluster(status, repository, journal, inventory, context);
+  status.runs = runs.get();
   add_repairable(status, repository);
   status.former_keys = find_former_key_reach(repository, journal.state(), base::now());
   return status;

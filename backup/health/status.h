@@ -4,6 +4,7 @@
 #include "backup/health/wal_check.h"
 #include "backup/retention/key_reach.h"
 #include "backup/retention/windows.h"
+#include "repository/runs.h"
 
 namespace barge::backup {
 
@@ -12,6 +13,10 @@ struct ReceiverStatus : walstream::ReceiverRecord {
   unsigned generation = 1;
   // True if a default restore follows the receiver's generation and timeline.
   bool is_on_current_history = true;
+
+  bool is_silent(base::Time now) const {
+    return now - time > 2 * interval + std::chrono::seconds(10);
+  }
 };
 
 // A timeline of the current generation that has backups or commits which a default restore ignores.
@@ -36,6 +41,7 @@ struct Status {
   unsigned generation = 1;
   std::size_t generation_count = 1;
   bool is_encrypted = false;
+  // A backup that an instant restore holds counts as pinned here.
   repository::JournalState journal;
   // The total size of the packs, indexes and snapshots.
   std::uint64_t backup_bytes = 0;
@@ -68,6 +74,8 @@ struct Status {
   // The names of the damaged objects that no restore lacks, and that `repair` can put right.
   std::set<std::string> repairable;
   std::optional<FormerKeyReach> former_keys;
+  // The result of repository::read_latest_runs.
+  std::vector<repository::RunRecord> runs;
 
   // Whether `sync` fills this repository, and no receiver does.
   bool is_second() const;

@@ -90,10 +90,15 @@ void check_query(const ScratchServer& server, const std::string& database, const
 }
 
 void restore_and_check(const repository::Repository& repository, const DrillOptions& options,
-                       const engine::Context& context, RestoreResult& result) {
+                       const engine::Context& context, RestoreResult& result,
+                       DrillOutcome& outcome) {
+  const auto began = std::chrono::steady_clock::now();
   ScratchServer server(repository, options.scratch, context);
   result = server.restore();
+  outcome.backup = result.backup;
   server.start();
+  outcome.recovery =
+      std::chrono::floor<std::chrono::microseconds>(std::chrono::steady_clock::now() - began);
   context.events.note(fmt::format("the backup {} has recovered to {} on timeline {}", result.backup,
                                   result.last_record.text(), number_of(result.timeline)));
   if (!options.queries.empty()) server.find_database(options.database);
@@ -114,11 +119,13 @@ void record_drill(const repository::Repository& repository, const repository::Dr
 }  // namespace
 
 RestoreResult drill(const repository::Repository& repository, const DrillOptions& options,
-                    const engine::Context& context) {
+                    const engine::Context& context,
+                    const std::function<void(const DrillOutcome&)>& on_outcome) {
   RestoreResult result;
+  DrillOutcome outcome;
   const auto started = base::now();
   try {
-    restore_and_check(repository, options, engine::ChildContext(context).get(), result);
+    restore_and_check(repository, options, engine::ChildContext(context).get(), result, outcome);
   } catch (const std::exception& exception) {
     const auto error = base::as_error(exception);
     // Failing to reach the latest commit counts as a failed drill. Failing to reach any other
@@ -130,11 +137,15 @@ RestoreResult drill(const repository::Repository& repository, const DrillOptions
         target.backup.empty() && !target.timeline &&
         (target.kind == Target::Kind::none || target.kind == Target::Kind::latest);
     if (error.kind() != ErrorKind::cancelled &&
-        (error.kind() != ErrorKind::usage || is_latest_unreachable))
+        (error.kind() != ErrorKind::usage || is_latest_unreachable)) {
       record_drill(repository, {started, result.backup, error.what()}, context);
+      on_outcome(outcome);
+    }
     throw;
   }
   record_drill(repository, {started, result.backup}, context);
+  outcome.has_passed = true;
+  on_outcome(outcome);
   return result;
 }
 

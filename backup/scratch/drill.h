@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "backup/scratch/scratch_server.h"
 
 namespace barge::backup {
@@ -13,9 +15,19 @@ struct DrillOptions {
   std::string database = "postgres";
 };
 
+struct DrillOutcome {
+  bool has_passed = false;
+  // Empty if the drill has failed before its restore was complete.
+  std::string backup;
+  // The time from the start until the restored server accepted a login, if it ever did.
+  std::optional<std::chrono::microseconds> recovery;
+};
+
 // Restores a backup to scratch space, recovers the cluster and checks it. Throws on any failure.
-// The result is recorded in the journal, unless the drill was cancelled or the options were wrong.
+// The outcome is recorded in the journal and given to `on_outcome`, unless the drill was cancelled
+// or the options were wrong.
 RestoreResult drill(const repository::Repository& repository, const DrillOptions& options,
-                    const engine::Context& context);
+                    const engine::Context& context,
+                    const std::function<void(const DrillOutcome&)>& on_outcome);
 
 }  // namespace barge::backup

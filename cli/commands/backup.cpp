@@ -13,6 +13,7 @@
 #include "cli/interrupt.h"
 #include "cli/options/cluster_options.h"
 #include "cli/options/repository_options.h"
+#include "cli/runs/tracked_run.h"
 #include "cli/units.h"
 #include "repository/full_disk.h"
 
@@ -116,24 +117,28 @@ repository::Backup store_cluster(const BackupRequest& request,
   return made;
 }
 
-void store(const BackupRequest& request, Invocation& invocation) {
+void store(const BackupRequest& request, Invocation& invocation, TrackedRun& run) {
   const InterruptHandler interrupts(invocation);
   request.cluster.via(invocation);  // Reports a bad --via before the repository is opened.
-  const auto repository = request.repository.open(invocation);
+  const auto repository = run.open(request.repository);
   const bool is_cluster = request.paths.empty();
   const auto made = repository::writing_to(repository, is_cluster, [&] {
     return (is_cluster ? store_cluster : store_files)(request, repository, invocation);
   });
   invocation.result.text("id", made.id).number("bytes_stored", made.stored_bytes);
+  run.record().backup = made.id;
+  run.record().stored_bytes = made.stored_bytes;
   invocation.summary_verb = "made the backup " + made.id + " of";
   if (request.retention.is_empty()) return;
   if (request.cluster.capture.adopts)
     return invocation.console.note(
         "nothing expires in a run with --adopt, so that the adoption can be undone");
   try {
-    run_expiry(repository, {.policy = request.retention, .wait = request.cluster.capture.wait},
-               invocation);
+    const backup::ExpireOptions expiry{.policy = request.retention,
+                                       .wait = request.cluster.capture.wait};
+    run.record().freed_bytes = run_expiry(repository, expiry, invocation).bytes;
   } catch (const base::Error& error) {
+    run.fail();
     throw base::Error(error.kind(),
                       "the backup " + made.id +
                           " is complete, but expiring old backups has failed: " + error.what(),
@@ -141,9 +146,10 @@ void store(const BackupRequest& request, Invocation& invocation) {
   }
 }
 
-void write_archive(const BackupRequest& request, Invocation& invocation) {
+void write_archive(const BackupRequest& request, Invocation& invocation, TrackedRun& run) {
   const auto& capture = request.cluster.capture;
   const auto via = request.cluster.via(invocation);
+  run.begin(request.output);
   ArchiveOutput output(request.output, invocation);
   output.give_to_owner_of_directory();
   std::optional<InterruptHandler> interrupts;
@@ -153,7 +159,8 @@ void write_archive(const BackupRequest& request, Invocation& invocation) {
           : back_up_to_archive(capture, output, output.files(), invocation.context());
   output.commit();
   report_cluster(record, invocation);
-  invocation.result.number("bytes_stored", invocation.console.progress().archive_bytes.load());
+  run.record().stored_bytes = invocation.console.progress().archive_bytes;
+  invocation.result.number("bytes_stored", run.record().stored_bytes);
   invocation.summary_verb = "backed up";
 }
 
@@ -226,13 +233,13 @@ Action declare_backup_options(Options& options) {
   declare_wait(options, shared.wait);
   declare_reserve(options, shared.reserve_bytes);
   declare_retention(options, request->retention);
-  return [request](Invocation& invocation) {
+  return track_runs(options, [request](Invocation& invocation, TrackedRun& run) {
     check(*request);
     invocation.console.start_progress(request->is_dry_run ? "checking" : "backing up");
     if (request->is_dry_run) return report_preview(*request, invocation);
-    (request->output.empty() ? store : write_archive)(*request, invocation);
+    (request->output.empty() ? store : write_archive)(*request, invocation, run);
     invocation.result.number("bytes_read", invocation.console.progress().bytes.load());
-  };
+  });
 }
 
 }  // namespace

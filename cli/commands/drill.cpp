@@ -5,6 +5,7 @@
 #include "cli/commands/upkeep_commands.h"
 #include "cli/interrupt.h"
 #include "cli/options/scratch_options.h"
+#include "cli/runs/tracked_run.h"
 
 namespace barge::cli {
 namespace {
@@ -15,15 +16,24 @@ struct DrillRequest {
   backup::DrillOptions options;
 };
 
-void drill(DrillRequest& request, Invocation& invocation) {
+void drill(DrillRequest& request, Invocation& invocation, TrackedRun& run) {
   if (std::ranges::count(request.options.queries, "") > 0)
     base::throw_usage("--sql: its value is empty");
   auto& target = request.options.scratch.target;
   target = checked_target(target, request.is_latest);
   const InterruptHandler interrupts(invocation);
-  const auto repository = request.repository.open_to_restore(invocation, false);
+  const auto repository = run.open(
+      request.repository, [&] { return request.repository.open_to_restore(invocation, false); });
   invocation.console.start_progress("drilling");
-  const auto result = backup::drill(repository, request.options, invocation.context());
+  const auto result = backup::drill(
+      repository, request.options, invocation.context(), [&](const backup::DrillOutcome& outcome) {
+        run.record().backup = outcome.backup;
+        run.record().recovery = outcome.recovery;
+        if (outcome.recovery)
+          invocation.result.number("recovery_seconds",
+                                   std::chrono::duration<double>(*outcome.recovery).count());
+        if (!outcome.has_passed) run.fail();
+      });
   invocation.result.append(describe(result));
   invocation.summary_verb = "the drill has passed, on";
 }
@@ -36,7 +46,9 @@ Action declare_drill_options(Options& options) {
                    "A query that must return rows, with no false or null; may be repeated");
   options.text("--database", "NAME", request->options.database,
                "The database for --sql (default: postgres)");
-  return [request](Invocation& invocation) { drill(*request, invocation); };
+  return track_runs(options, [request](Invocation& invocation, TrackedRun& run) {
+    drill(*request, invocation, run);
+  });
 }
 
 }  // namespace

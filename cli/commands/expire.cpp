@@ -5,6 +5,7 @@
 #include "cli/commands/wal_commands.h"
 #include "cli/interrupt.h"
 #include "cli/options/repository_options.h"
+#include "cli/runs/tracked_run.h"
 
 namespace barge::cli {
 namespace {
@@ -32,7 +33,7 @@ void report_decisions(const std::vector<backup::BackupOutcome>& outcomes, bool p
   invocation.result.objects("backups", objects);
 }
 
-void expire(const ExpireRequest& request, Invocation& invocation) {
+void expire(const ExpireRequest& request, Invocation& invocation, TrackedRun& run) {
   const auto& options = request.options;
   const bool prints = options.dry_run || invocation.options.verbose;
   check_retention(options.policy);
@@ -44,8 +45,11 @@ void expire(const ExpireRequest& request, Invocation& invocation) {
     invocation.console.tell("nothing expires, since neither a --keep option nor --backup is given");
   }
   const InterruptHandler interrupts(invocation);
-  report_decisions(run_expiry(request.repository.open(invocation), options, invocation).outcomes,
-                   prints, invocation);
+  const auto repository =
+      options.dry_run ? request.repository.open(invocation) : run.open(request.repository);
+  const auto report = run_expiry(repository, options, invocation);
+  run.record().freed_bytes = report.bytes;
+  report_decisions(report.outcomes, prints, invocation);
   if (options.discards_wal && !options.dry_run)
     invocation.console.tell(
         "each backup can now be recovered only to its own end; take a new backup at once");
@@ -63,7 +67,9 @@ Action declare_expire_options(Options& options) {
   declare_wait(options, request->options.wait);
   options.flag("-n,--dry-run", request->options.dry_run,
                "Show why each backup is kept or expired, and change nothing");
-  return [request](Invocation& invocation) { expire(*request, invocation); };
+  return track_runs(options, [request](Invocation& invocation, TrackedRun& run) {
+    expire(*request, invocation, run);
+  });
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "cli/options/key_file.h"
 #include "cli/options/repository_options.h"
 #include "cli/output/loss_report.h"
+#include "cli/runs/tracked_run.h"
 #include "repository/repair/vital_copies.h"
 
 namespace barge::cli {
@@ -29,16 +30,19 @@ std::optional<repository::Repository> open_other(const SecondRepositoryOptions& 
   return opened;
 }
 
-void repair(const RepairRequest& request, Invocation& invocation) {
+void repair(const RepairRequest& request, Invocation& invocation, TrackedRun& run) {
   const InterruptHandler interrupts(invocation);
   const auto& location = request.repository.location;
-  const std::shared_ptr store =
-      request.repository.address(invocation.options.store)->open(invocation.store_cancellation);
-  const auto key = read_key(invocation.options.key, invocation.cancellation);
-  const auto other = open_other(request.other, key, invocation);
-  const auto rebuilt = repository::rebuild_identity(store, location, key);
-  const auto& repository = invocation.repository.emplace(store, location, key);
-  repository.require_current_key();
+  std::vector<std::string> rebuilt;
+  const auto repository = run.open(request.repository, [&] {
+    const std::shared_ptr store =
+        request.repository.address(invocation.options.store)->open(invocation.store_cancellation);
+    const auto key = read_key(invocation.options.key, invocation.cancellation);
+    rebuilt = repository::rebuild_identity(store, location, key);
+    invocation.repository.emplace(store, location, key).require_current_key();
+    return invocation.repository.value();
+  });
+  const auto other = open_other(request.other, repository.key(), invocation);
   auto& console = invocation.console;
   console.always_show_notes();
   if (!repository.can_read_content())
@@ -66,7 +70,9 @@ Action declare_repair_options(Options& options) {
   request->repository.declare(options);
   request->other.declare(options, "from", "Take what is lost from this second repository");
   declare_wait(options, request->wait);
-  return [request](Invocation& invocation) { repair(*request, invocation); };
+  return track_runs(options, [request](Invocation& invocation, TrackedRun& run) {
+    repair(*request, invocation, run);
+  });
 }
 
 }  // namespace

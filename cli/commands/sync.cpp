@@ -8,6 +8,7 @@
 #include "cli/options/key_file.h"
 #include "cli/options/repository_options.h"
 #include "cli/output/loss_report.h"
+#include "cli/runs/tracked_run.h"
 #include "cli/units.h"
 
 namespace barge::cli {
@@ -23,27 +24,51 @@ struct SyncRequest {
   backup::SyncOptions options;
 };
 
-// Without --to-key-file, --key-file applies to each repository that is encrypted.
-std::pair<Repository, Repository> open_both(const SyncRequest& request, Invocation& invocation) {
+// Without --to-key-file, --key-file applies to each repository that is encrypted. If one repository
+// fails to open, the other still records the failure.
+std::pair<Repository, Repository> open_both(const SyncRequest& request, Invocation& invocation,
+                                            TrackedRun& run) {
   const auto& global = invocation.options;
   const auto& second_location = request.second.repository.location;
   const std::shared_ptr first =
       request.first.address(global.store)->open(invocation.reader_cancellation);
   const auto second = request.second.open_store(global, invocation.store_cancellation);
-  auto first_key = read_key(global.key, invocation.cancellation);
-  auto second_key = read_key(request.second.key, invocation.cancellation);
-  if (!second_key && Repository::is_encrypted(second, second_location) == true) {
-    second_key = first_key;
-    if (Repository::is_encrypted(first, request.first.location) == false) first_key.reset();
+  run.begin(request.first.location);
+  run.set_destination(second_location);
+  const auto first_key = read_key(global.key, invocation.cancellation);
+  const auto second_key = read_key(request.second.key, invocation.cancellation);
+  const auto shares_key = [&] {
+    return first_key && !second_key && Repository::is_encrypted(second, second_location) == true;
+  };
+  const auto open_first = [&] {
+    const bool is_plain = first_key && !second_key &&
+                          Repository::is_encrypted(first, request.first.location) == false &&
+                          shares_key();
+    invocation.repository
+        .emplace(first, request.first.location, is_plain ? std::nullopt : first_key)
+        .require_current_key();
+    return invocation.repository.value();
+  };
+  const auto open_second = [&] {
+    Repository opened(second, second_location, shares_key() ? first_key : second_key);
+    opened.require_current_key();
+    return opened;
+  };
+  try {
+    run.open(request.first, open_first);
+  } catch (const base::Error& error) {
+    try {
+      if (error.kind() != base::ErrorKind::usage) run.open_destination(request.second, open_second);
+    } catch (const base::Error&) {
+      throw base::Error(error);
+    }
+    throw;
   }
-  std::pair both(invocation.repository.emplace(first, request.first.location, first_key),
-                 Repository(second, second_location, second_key));
-  both.first.require_current_key();
-  both.second.require_current_key();
-  return both;
+  return {invocation.repository.value(), run.open_destination(request.second, open_second)};
 }
 
-void describe_totals(const backup::SyncReport& report, Invocation& invocation) {
+void describe_totals(const backup::SyncReport& report, Invocation& invocation, TrackedRun& run) {
+  run.record().stored_bytes = report.stored_bytes;
   invocation.result.texts("backups", report.backups)
       .number("wal_segments", report.wal_segments)
       .number("bytes_stored", report.stored_bytes);
@@ -51,7 +76,7 @@ void describe_totals(const backup::SyncReport& report, Invocation& invocation) {
 
 // An interrupt is the regular way to end.
 void follow_until_interrupt(const SyncRequest& request, const Repository& first,
-                            const Repository& second, Invocation& invocation) {
+                            const Repository& second, Invocation& invocation, TrackedRun& run) {
   auto& console = invocation.console;
   console.show_all_warnings();
   invocation.options.exit_codes = ExitCodes::without_warnings;
@@ -72,10 +97,10 @@ void follow_until_interrupt(const SyncRequest& request, const Repository& first,
   } catch (const base::Error& error) {
     if (error.kind() != base::ErrorKind::cancelled) throw;
   }
-  describe_totals(total, invocation);
+  describe_totals(total, invocation, run);
 }
 
-void sync(const SyncRequest& request, Invocation& invocation) {
+void sync(const SyncRequest& request, Invocation& invocation, TrackedRun& run) {
   if (!request.second.repository.is_given())
     base::throw_usage("name the second repository with --to LOCATION",
                       "make it with 'barge init' first");
@@ -83,7 +108,7 @@ void sync(const SyncRequest& request, Invocation& invocation) {
     base::throw_usage(
         "--follow cannot be combined with --as-of, since nothing arrives in the past");
   const InterruptHandler interrupts(invocation);
-  const auto [first, second] = open_both(request, invocation);
+  const auto [first, second] = open_both(request, invocation, run);
   // Whoever controls the destination's storage could have replaced an encrypted repository with an
   // unencrypted one.
   if (first.is_encrypted() && !second.is_encrypted() && !request.allows_plain) {
@@ -93,10 +118,10 @@ void sync(const SyncRequest& request, Invocation& invocation) {
   }
   // The note that pinning has failed must be printed even when standard error is a log file.
   invocation.console.always_show_notes();
-  if (request.follows) return follow_until_interrupt(request, first, second, invocation);
+  if (request.follows) return follow_until_interrupt(request, first, second, invocation, run);
   invocation.console.start_progress("copying");
   const auto report = backup::sync(first, second, request.options, invocation.context());
-  describe_totals(report, invocation);
+  describe_totals(report, invocation, run);
   report_repair(report.repair, second.location(), invocation);
   if (const auto healed = record_healed_objects(second)) invocation.console.tell(*healed);
   if (!report.damage.empty()) {
@@ -119,7 +144,9 @@ Action declare_sync_options(Options& options) {
   options.flag("--follow", request->follows, "Keep copying what arrives, until interrupted");
   declare_wait(options, request->options.wait);
   declare_reserve(options, request->options.reserve_bytes);
-  return [request](Invocation& invocation) { sync(*request, invocation); };
+  return track_runs(options, [request](Invocation& invocation, TrackedRun& run) {
+    sync(*request, invocation, run);
+  });
 }
 
 }  // namespace

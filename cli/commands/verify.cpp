@@ -7,7 +7,9 @@
 #include "base/text.h"
 #include "cli/commands/archive_io.h"
 #include "cli/commands/commands.h"
+#include "cli/interrupt.h"
 #include "cli/options/backup_choice.h"
+#include "cli/runs/tracked_run.h"
 #include "cli/units.h"
 #include "repository/snapshot/verification.h"
 
@@ -49,8 +51,9 @@ void report(const repository::Findings& findings, const std::string& location,
 // Verifies the chosen backup, or else the whole repository, and records the result in the journal.
 // Warns of each damaged object, and then throws `damaged` if there was any.
 void verify_repository(const BackupChoice& choice, repository::Depth depth, double share,
-                       Invocation& invocation) {
-  const auto repository = choice.repository.open(invocation);
+                       Invocation& invocation, TrackedRun& run) {
+  const InterruptHandler interrupts(invocation);
+  const auto repository = run.open(choice.repository);
   invocation.console.start_progress("verifying");
   const auto audit =
       backup::audit_repository(repository, choice.id, depth, invocation.context(), share);
@@ -101,19 +104,20 @@ Action declare_verify_options(Options& options) {
       "--sample", "PERCENT",
       [request](const std::string& text) { request->share = parse_share(text); },
       "In a repository, read only the next PERCENT of the content");
-  return [request](Invocation& invocation) {
+  return track_runs(options, [request](Invocation& invocation, TrackedRun& run) {
     if (request->share < 1 && (request->quick || !request->backup.id.empty()))
       base::throw_usage("--sample cannot be combined with --quick or --backup");
     if (request->backup.is_chosen_instead_of(request->input)) {
       verify_repository(request->backup,
                         request->quick ? repository::Depth::quick : repository::Depth::full,
-                        request->share, invocation);
+                        request->share, invocation, run);
     } else if (request->quick || request->share < 1) {
       base::throw_usage(request->quick ? "--quick needs --repo" : "--sample needs --repo");
     } else {
+      run.begin(request->input);
       verify(request->input, invocation);
     }
-  };
+  });
 }
 
 }  // namespace

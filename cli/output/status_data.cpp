@@ -2,9 +2,12 @@
 #include <boost/algorithm/string/replace.hpp>
 
 #include <algorithm>
+#include <array>
 
+#include "backup/health/run_health.h"
 #include "base/text.h"
 #include "cli/output/backup_listing.h"
+#include "cli/output/run_listing.h"
 #include "cli/output/status_report.h"
 
 namespace barge::cli {
@@ -66,6 +69,63 @@ std::vector<JsonObject> each_as_json(const std::vector<Item>& items) {
 
 double in_seconds(base::Time time) { return static_cast<double>(base::to_number(time)) / 1e6; }
 
+double in_seconds(std::chrono::duration<double> duration) { return duration.count(); }
+
+constexpr std::array recorded_commands{"backup", "sync", "expire", "verify", "drill", "repair"};
+
+JsonObject runs_as_json(const Status& status, base::Time now) {
+  std::vector<JsonObject> running;
+  for (const auto& run : status.runs)
+    if (run.state == repository::RunState::running) running.push_back(run_as_json(run));
+  JsonObject last_runs;
+  for (const auto* command : recorded_commands)
+    if (const auto* run = find_last_run(status.runs, command))
+      last_runs.object(command, run_as_json(*run));
+  JsonObject object;
+  object.objects("running", running).object("last_runs", last_runs);
+  if (const auto* run = find_failed_backup(status))
+    object.object("failed_backup", run_as_json(*run));
+  if (const auto exposure = find_exposure(status, now); exposure.safe_until) {
+    object.object("at_risk", JsonObject()
+                                 .text("since", format_utc(*exposure.safe_until))
+                                 .number("seconds", in_seconds(now - *exposure.safe_until))
+                                 .boolean("in_spool", exposure.has_synchronous_receiver));
+  }
+  return object;
+}
+
+// `labels` is the text between the braces.
+std::string runs_as_metrics(const Status& status, const std::string& labels) {
+  std::string text;
+  const auto add = [&](const char* name, const char* help, const auto& value_of) {
+    std::string samples;
+    for (const auto* command : recorded_commands) {
+      if (const std::optional<double> value = value_of(command))
+        samples += fmt::format("barge_{}{{{},command=\"{}\"}} {}\n", name, labels, command, *value);
+    }
+    if (!samples.empty())
+      text += fmt::format("# HELP barge_{0} {1}\n# TYPE barge_{0} gauge\n{2}", name, help, samples);
+  };
+  const auto of_last_run = [&](auto value_of) {
+    return [&status, value_of](const char* command) {
+      const auto* const run = find_last_run(status.runs, command);
+      return run != nullptr ? std::optional<double>(value_of(*run)) : std::nullopt;
+    };
+  };
+  add("running", "Runs of the command that are alive.", [&](const char* command) {
+    return static_cast<double>(std::ranges::count_if(status.runs, [&](const auto& run) {
+      return run.command == command && run.state == repository::RunState::running;
+    }));
+  });
+  add("last_run_ok", "Whether the last run of the command succeeded.",
+      of_last_run([](const auto& run) { return run.has_failed() ? 0.0 : 1.0; }));
+  add("last_run_timestamp_seconds", "When the last run of the command ended.",
+      of_last_run([](const auto& run) { return in_seconds(run.finished); }));
+  add("last_run_duration_seconds", "How long the last run of the command took.",
+      of_last_run([](const auto& run) { return in_seconds(run.duration()); }));
+  return text;
+}
+
 }  // namespace
 
 JsonObject former_keys_as_json(const backup::FormerKeyReach& reach) {
@@ -104,13 +164,16 @@ JsonObject status_as_json(const Status& status) {
   if (status.space) object.number("free_bytes", status.space->free_bytes);
   if (journal.last_verified) object.text("verified", format_utc(*journal.last_verified));
   if (const auto& drill = journal.last_drill) {
-    object.object("drill", JsonObject()
-                               .text("time", format_utc(drill->time))
-                               .text("id", drill->backup)
-                               .boolean("passed", drill->failure.empty())
-                               .text("failure", base::escape(drill->failure)));
+    JsonObject fields;
+    fields.text("time", format_utc(drill->time))
+        .text("id", drill->backup)
+        .boolean("passed", drill->failure.empty())
+        .text("failure", base::escape(drill->failure));
+    if (const auto recovery = find_recovery_time(status))
+      fields.number("recovery_seconds", in_seconds(*recovery));
+    object.object("drill", fields);
   }
-  return object;
+  return object.append(runs_as_json(status, base::now()));
 }
 
 std::string as_metric_label(const std::string& text) {
@@ -128,6 +191,8 @@ std::string status_as_metrics(const Status& status, const std::string& location)
   };
   const auto& journal = status.journal;
   add("restorable", "Whether the default restore would be accepted.", int{status.is_restorable()});
+  add("second_repository", "Whether sync fills the repository, and no receiver does.",
+      int{status.is_second()});
   add("backups", "Backups that are listed.", journal.backups.size());
   add("damaged_backups", "Backups that cannot be restored in full.",
       std::ranges::count(journal.backups, true, &repository::Backup::is_damaged));
@@ -173,7 +238,17 @@ std::string status_as_metrics(const Status& status, const std::string& location)
     add("last_drill_timestamp_seconds", "When the last drill began.", in_seconds(drill->time));
     add("last_drill_passed", "Whether the last drill passed.", int{drill->failure.empty()});
   }
-  return text;
+  if (const auto recovery = find_recovery_time(status))
+    add("last_drill_recovery_seconds", "How long the last drill took to restore and recover.",
+        in_seconds(*recovery));
+  add("backup_failed", "Whether a backup has failed since the last good one.",
+      int{find_failed_backup(status) != nullptr});
+  const auto now = base::now();
+  if (const auto time = find_exposure(status, now).safe_until)
+    add("safe_until_timestamp_seconds", "The time up to which the repository has every change.",
+        in_seconds(*time));
+  add("status_timestamp_seconds", "When these metrics were read.", in_seconds(now));
+  return text + runs_as_metrics(status, fmt::format("repo=\"{}\"", label));
 }
 
 }  // namespace barge::cli

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 
-#include "backup/health/health.h"
+#include "backup/health/run_health.h"
 #include "base/text.h"
 #include "cli/output/backup_listing.h"
+#include "cli/output/run_listing.h"
 #include "cli/output/status_report.h"
 #include "cli/units.h"
 
@@ -22,9 +23,8 @@ std::string line(std::string_view heading, const std::string& text) {
 }
 
 std::string describe(const backup::ReceiverStatus& receiver, base::Time now) {
-  const bool is_silent = now - receiver.time > 2 * receiver.interval + seconds(10);
   const auto state = !receiver.is_streaming    ? "not streaming"
-                     : is_silent               ? "SILENT for " + format_age(now - receiver.time)
+                     : receiver.is_silent(now) ? "SILENT for " + format_age(now - receiver.time)
                      : receiver.is_synchronous ? "streaming, synchronous"
                                                : "streaming, asynchronous";
   return fmt::format(
@@ -82,6 +82,38 @@ std::string draw_windows(const Status& status, base::Time now) {
          list;
 }
 
+std::string describe_loss(const Status& status, base::Time now) {
+  const auto exposure = find_exposure(status, now);
+  if (!exposure.safe_until)
+    return "a disaster now would lose EVERYTHING, since nothing can be restored by default";
+  const auto loss =
+      fmt::format("the {} of the last {}", status.subject.is_cluster() ? "commits" : "changes",
+                  format_age(now - *exposure.safe_until));
+  return exposure.has_synchronous_receiver ? "a disaster now would lose nothing, or " + loss +
+                                                 " if the receiver's spool is lost too"
+                                           : "a disaster now would lose " + loss;
+}
+
+std::string describe_runs(const Status& status, base::Time now) {
+  std::string text;
+  const auto* const failed_backup = find_failed_backup(status);
+  for (const auto& run : status.runs) {
+    const auto what = run.command + (run.destination.empty() ? "" : " to " + run.destination) +
+                      (run.host.empty() ? "" : " on " + run.host);
+    if (run.state == repository::RunState::running) {
+      const auto amounts = describe_amounts(run);
+      text += line("Running", fmt::format("{} for {}{}{}", what, format_age(now - run.started),
+                                          amounts.empty() ? "" : "; ", amounts));
+    } else if (&run == failed_backup ||
+               (run.has_failed() && &run == find_last_run(status.runs, run.command) &&
+                &run != find_drill_run(status) && (run.command != "backup" || !run.backup.empty()))) {
+      text += line("FAILED", fmt::format("{}, {} ago: {}", what, format_age(now - run.finished),
+                                         run.failure));
+    }
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string describe_key_change(const backup::FormerKeyReach& reach, base::Time now) {
@@ -125,6 +157,7 @@ std::string status_as_text(const Status& status, const std::string& location, ba
                                         number_of(status.present.front().timeline()),
                                         status.generation, status.present_end.text()));
   }
+  text += line("At risk", describe_loss(status, now));
   for (const auto& branch : status.other_branches) {
     text +=
         line("Branch",
@@ -137,10 +170,14 @@ std::string status_as_text(const Status& status, const std::string& location, ba
   text += line("Verified",
                journal.last_verified ? format_age(now - *journal.last_verified) + " ago" : "never");
   if (const auto& drill = journal.last_drill) {
-    text += line("Drill", fmt::format("{} {} ago{}", drill->failure.empty() ? "passed" : "FAILED",
+    const auto recovery = find_recovery_time(status);
+    text += line("Drill", fmt::format("{} {} ago{}{}", drill->failure.empty() ? "passed" : "FAILED",
                                       format_age(now - drill->time),
+                                      recovery ? ", with a recovery of " + format_duration(*recovery)
+                                                     : "",
                                       drill->failure.empty() ? "" : ": " + drill->failure));
   }
+  text += describe_runs(status, now);
   for (const auto& gap : status.gaps) {
     text +=
         line("GAP", fmt::format("from {} to {} on timeline {}; {}", gap.begin.text(),

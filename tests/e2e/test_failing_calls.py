@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -42,8 +43,8 @@ class Turn:
                                 timeout=20)
         assert result.returncode in ((0, *FAILURES) if self.call else (0,)), result.stderr
         assert result.returncode == 0 or result.stderr.startswith("barge: "), result.stderr
-        # A record of the journal stands without its twin.
-        if self.call.startswith(SYNCS) and "/journal" not in self.call:
+        # A record of the journal stands without its twin, and a result without the run's record.
+        if self.call.startswith(SYNCS) and not re.search("/journal|/runs", self.call):
             assert result.returncode != 0, "it has ignored that"
         return result.returncode == 0
 

@@ -71,6 +71,13 @@ def test_backup_host(follow):
     assert re.search(r"^barge_backups\{.*\} 1$", Path("barge.prom").read_text(), re.M)
 
 
+def test_monitoring(follow):
+    shell("barge init -r srv/backups/main; barge backup -r srv/backups/main")
+    output = follow("docs/guide/monitoring.md")
+    assert re.search("backup +ok .*BARGE OK.*it has failed", output, re.S)
+    assert re.search(r"^barge_backup_failed\{.*\} 0$", Path("barge.prom").read_text(), re.M)
+
+
 def test_dropped_table(follow, primary, receive):
     shell("barge init -r srv/backups/main")
     protect(primary, "srv/backups/main", receive)

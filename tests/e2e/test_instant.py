@@ -88,6 +88,7 @@ def test_resuming_follows_the_plan_and_the_pin_lasts(primary, repository, receiv
     back_up(primary, "repo")
     shell("faketime -f +9d barge expire -r repo --keep-last 1")
     assert first in listed()
+    assert [each["pinned"] for each in result_of("status -r repo")["backups"]] == [True, False]
     assert marks(restore.launch().ready().server) == ["wanted", "own"]
     restore.kill_all()
     shell(f"barge unpin -r repo {first}; faketime -f +9d barge expire -r repo --keep-last 1")
