@@ -18,7 +18,7 @@ if(CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
 endif()
 find_program(MOLD mold)
-if(MOLD)
+if(MOLD AND NOT CMAKE_CROSSCOMPILING)
   add_link_options(-fuse-ld=mold)
 endif()
 
@@ -95,6 +95,9 @@ set_source_files_properties(cli/options/command_line.cpp PROPERTIES
 add_executable(barge cli/main.cpp)
 target_link_libraries(barge PRIVATE barge_cli)
 target_link_options(barge PRIVATE LINKER:-z,relro,-z,now,--as-needed)
+
+add_executable(launcher EXCLUDE_FROM_ALL packaging/launcher.cpp)
+target_link_options(launcher PRIVATE -static-pie -s)
 
 include(packaging/install.cmake)
 

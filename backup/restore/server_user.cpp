@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <string_view>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -50,6 +51,12 @@ base::ProgramRun ServerUser::run(const std::vector<std::string>& arguments,
 
 // A failure to run the test must not count as "no", which would change the restored settings.
 bool ServerUser::passes_test(const char* flag, const std::filesystem::path& path) const {
+  if (::geteuid() != 0 || id_ == 0) {
+    const int mode = std::string_view(flag) == "-w" ? W_OK : R_OK;
+    if (::access(("/" / path).c_str(), mode) == 0) return true;
+    base::throw_if_machine_fault("check the access to", path.native());
+    return false;
+  }
   const auto answer = run({"/bin/sh", "-c", R"(test "$0" "$1"; echo $?)", flag, path});
   if (answer.output == "0\n" || answer.output == "1\n") return answer.output == "0\n";
   base::throw_failure(fmt::format("cannot tell whether the server's user may use {}: {}",

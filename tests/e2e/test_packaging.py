@@ -30,7 +30,7 @@ def assert_backs_up_and_restores(barge, fleet, primary):
 
 
 def test_package_is_clean_and_works_outside_the_checkout(fleet, primary):
-    package = shell(f"{ROOT}/dev package").stdout.strip()
+    package = shell(f"{ROOT}/dev package deb").stdout.strip()
     assert shell(f"lintian --fail-on error,warning {package}").stdout == ""
     assert shell(f"dpkg-deb -f {package} Version").stdout == shell("barge --version").stdout[6:]
     assert "libpq5" in shell(f"dpkg-deb -f {package} Depends").stdout

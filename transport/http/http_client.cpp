@@ -2,6 +2,7 @@
 
 #include <curl/curl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 #include <boost/algorithm/string/case_conv.hpp>
 
 #include <array>
@@ -81,6 +82,18 @@ Headers headers_of(CURL* handle) {
   return headers;
 }
 
+// libcurl knows only the place of the distribution that built it, and the tarball runs on others.
+std::string find_system_ca_file() {
+  for (const char* path : {"/etc/ssl/certs/ca-certificates.crt",  // Debian, Ubuntu, Alpine
+                           "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",  // RHEL, Fedora
+                           "/etc/pki/tls/certs/ca-bundle.crt",
+                           "/etc/ssl/ca-bundle.pem",  // SUSE
+                           "/etc/ssl/cert.pem"}) {
+    if (::access(path, F_OK) == 0) return path;
+  }
+  return "";
+}
+
 [[noreturn]] void throw_curl_error(CURLcode code, const std::string& reason,
                                    const std::string& ca_setting) {
   if (code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE) {
@@ -112,7 +125,8 @@ std::size_t RequestBody::read_some(base::MutableBytes bytes, std::uint64_t offse
 }
 
 HttpClient::HttpClient(std::string ca_file, std::string ca_setting)
-    : ca_file_(std::move(ca_file)), ca_setting_(std::move(ca_setting)) {
+    : ca_file_(ca_file.empty() ? find_system_ca_file() : std::move(ca_file)),
+      ca_setting_(std::move(ca_setting)) {
   static const auto code = curl_global_init(CURL_GLOBAL_DEFAULT);
   if (code != CURLE_OK) base::throw_failure("cannot start libcurl");
 }
