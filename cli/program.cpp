@@ -84,6 +84,8 @@ std::vector<Command> every_command() {
                        expire_command(),  pin_command(),     unpin_command(),  sync_command(),
                        repair_command(),  drill_command(),   dump_command(),   open_command()};
   commands.push_back(run_command());
+  commands.push_back(report_command());
+  commands.push_back(du_command());
   std::ranges::move(wal_commands(), std::back_inserter(commands));
   commands.push_back(
       {"key",

@@ -70,6 +70,12 @@ The _docs_ directory is installed with barge's documentation.
 *history*
 	List the recent runs, and why any of them failed. See *barge-history*(1).
 
+*report*
+	Write a web page about the state of the backups. See *barge-report*(1).
+
+*du*
+	Show which databases and schemas take the space. See *barge-du*(1).
+
 *expire*, *pin*, *unpin*
 	Remove old backups and WAL, or keep a backup from expiring. See *barge-expire*(1) and
 	*barge-pin*(1).

@@ -15,5 +15,7 @@ Command repair_command();
 Command drill_command();
 Command dump_command();
 Command open_command();
+Command du_command();
+Command report_command();
 
 }  // namespace barge::cli

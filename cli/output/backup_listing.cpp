@@ -34,6 +34,10 @@ std::string state_of(const Backup& backup, const std::optional<ClusterRecord>& c
 
 }  // namespace
 
+std::string label_of(const Backup& backup) { return label_of(backup, cluster_of(backup)); }
+
+std::string state_of(const Backup& backup) { return state_of(backup, cluster_of(backup)); }
+
 JsonObject backup_as_json(const Backup& backup) {
   const auto cluster = cluster_of(backup);
   JsonObject object;

@@ -9,6 +9,10 @@
 
 namespace barge::cli {
 
+std::string label_of(const repository::Backup& backup);
+// For example "verified,pinned".
+std::string state_of(const repository::Backup& backup);
+
 JsonObject backup_as_json(const repository::Backup& backup);
 
 // Returns a heading line and one line for each backup, or an empty string if there are no backups.

@@ -20,9 +20,12 @@ std::optional<ClassRow> ClassRow::parse(base::Bytes data, int major_version) {
   const std::size_t persistence_at = major_version >= 18 ? 118 : 114;
   if (data.size() < persistence_at + 2) return std::nullopt;
   const auto letters = base::as_text(data.subspan(persistence_at, 2));
-  return ClassRow{NamedRow::parse(data).value(), native_at<std::uint32_t>(data, 68),
-                  native_at<std::uint32_t>(data, 88), native_at<std::uint32_t>(data, 92),
-                  letters[0] != 't' && std::string_view("rpmf").find(letters[1]) != letters.npos};
+  return ClassRow{NamedRow::parse(data).value(),
+                  native_at<std::uint32_t>(data, 68),
+                  native_at<std::uint32_t>(data, 88),
+                  native_at<std::uint32_t>(data, 92),
+                  letters[0] != 't' && std::string_view("rpmf").find(letters[1]) != letters.npos,
+                  letters[1] == 'i'};
 }
 
 std::optional<InheritanceRow> InheritanceRow::parse(base::Bytes data) {

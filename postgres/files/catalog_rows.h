@@ -33,6 +33,7 @@ struct ClassRow : NamedRow {
   std::uint32_t tablespace = 0;
   // A table of any kind or a materialized view, unless it is temporary.
   bool is_table = false;
+  bool is_index = false;
 
   static std::optional<ClassRow> parse(base::Bytes data, int major_version);
 };
