@@ -72,7 +72,8 @@ def test_run_goes_on_after_a_failure_and_verifies_when_that_is_due(configure):
     shell("barge init --profile a")
     assert tasks("a", 1) == ["backup a 0", "sync a 1", "verify a 0"]
     shell("barge init --profile a:second")
-    assert "verify a 0" not in tasks("a", prefix=["faketime", "-f", "+6d"])
+    assert shell("faketime -f +6d barge run --profile a --dry-run").stdout.splitlines() == [
+        "barge backup --profile a", "barge sync --profile a", "barge expire --profile a:second"]
     shutil.rmtree("tree")
     done = tasks("a", 1, prefix=["faketime", "-f", "+160h"])
     assert done[0] != "backup a 0" and done[1:] == ["sync a 0", "expire a:second 0", "verify a 0"]
