@@ -23,7 +23,7 @@ template <typename Result>
 struct FleetAnswer {
   // "main", or "main:second" for that profile's second repository.
   std::string profile;
-  // This is empty if the profile has a wrong value.
+  // This is empty if the profile has a wrong value, or has not answered.
   std::string location;
   std::optional<Result> result;
   std::optional<base::Error> failure;
@@ -45,28 +45,44 @@ class Fleet {
   std::vector<FleetAnswer<Result>> ask(const Invocation& invocation,
                                        void (*declare_request)(Options&, Request&),
                                        Result (*work)(const Request&, Invocation&)) const {
-    std::vector<FleetAnswer<Result>> answers;
-    for (const auto& profile : find_profiles(invocation.options)) answers.push_back({profile});
-    run_each(answers.size(), [&](std::size_t index, Invocation& own) {
-      auto& answer = answers[index];
-      try {
-        Request request;
-        read_options_of(answer.profile, *command_line_, invocation.options.command,
-                        [&](Options& options) { declare_request(options, request); }, own.options);
-        answer.location = request.repository.location;
-        own.start();
-        answer.result.emplace(work(request, own));
-      } catch (const std::exception& error) {
-        answer.failure = base::as_error(error);
+    const auto profiles = find_profiles(invocation.options);
+    // A call that hangs outlives this function, so it shares the ownership of all that it uses.
+    const auto results = std::make_shared<std::vector<FleetAnswer<Result>>>(profiles.size());
+    const auto have_ended =
+        run_each(profiles.size(), invocation.options,
+                 [=, line = command_line_, command = invocation.options.command](std::size_t index,
+                                                                                 Invocation& own) {
+                   auto& answer = results->at(index);
+                   try {
+                     Request request;
+                     read_options_of(
+                         profiles[index], *line, command,
+                         [&](Options& options) { declare_request(options, request); }, own.options);
+                     answer.location = request.repository.location;
+                     own.start();
+                     answer.result.emplace(work(request, own));
+                   } catch (const std::exception& error) {
+                     answer.failure = base::as_error(error);
+                   }
+                 });
+    std::vector<FleetAnswer<Result>> answers(profiles.size());
+    for (std::size_t i = 0; i < answers.size(); ++i) {
+      if (have_ended[i]) {
+        answers[i] = std::move(results->at(i));
+      } else {
+        answers[i].failure.emplace(base::ErrorKind::unreachable,
+                                   "the repository or its key does not answer");
       }
-    });
+      answers[i].profile = profiles[i];
+    }
     return answers;
   }
 
  private:
   std::vector<std::string> find_profiles(const GlobalOptions& global) const;
-  static void run_each(std::size_t count,
-                       const std::function<void(std::size_t, Invocation&)>& work);
+  // Returns which calls have ended in time.
+  static std::vector<bool> run_each(std::size_t count, const GlobalOptions& global,
+                                    const std::function<void(std::size_t, Invocation&)>& work);
 
   bool is_given_ = false;
   std::shared_ptr<const CommandLine> command_line_;

@@ -113,7 +113,8 @@ These tests run only if you name a server. The role needs no privileges.
 *--all*
 	Check each profile of *barge.conf*(5) that has a repository, and each second repository, by its own
 	limits. Each gets one line, with the worst first. The exit code is that of the first line, and UNKNOWN
-	counts as worse than WARNING. The checks run in parallel, and *--timeout* is 10s by default. With
+	counts as worse than WARNING. The checks run in parallel, and *--timeout* is 10s by default. barge gives up on those
+	that are left when none has answered for 70s. With
 	*--json*, _profiles_ has an object for each line, with _profile_, _repo_, _state_, and either _findings_
 	or _error_.
 

@@ -26,11 +26,11 @@ It runs these commands, one after the other:
 |  *sync*
 :  If the profile has a second repository.
 |  *expire* on the second repository
-:  If the sync has succeeded, and *[*_NAME_*:second]* has retention rules.
+:  If the backup and the sync have succeeded, and *[*_NAME_*:second]* has retention rules.
 |  *verify*
-:  If the last verification is older than *--verify-every*. With a write-only key, this is a quick check.
+:  If the last verification is older than *--verify-every*.
 |  *drill*
-:  If the last drill has failed, or is older than *--drill-every*. A repository of plain directories has no drills, and a write-only key allows none.
+:  If the last drill has failed, or is older than *--drill-every*. A repository of plain directories has no drills.
 |  *verify* on the second repository
 :  If its last verification is older than its own *verify-every*.
 
@@ -38,6 +38,9 @@ A command that fails does not stop the later commands. Each command reads its ow
 profile, leaves its own record for *barge history*, and sends its own notification. Of the options
 that every command takes, *barge run* therefore accepts only *--config*, *--profile*, *--quiet*,
 *--verbose* and *--json* on its command line.
+
+With a write-only key, put *quick = yes* and *drill-every = off* into the profile. The timer starts no run
+while the previous run lasts, so give a verification that takes over a day a *sample* or a timer of its own.
 
 The exit code is 1 if a command has failed, and otherwise 3 if a command has warned.
 

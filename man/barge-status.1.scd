@@ -41,7 +41,8 @@ You can restore any point in a window with *--time* and that window's *--timelin
 *--all*
 	Print one line for each profile of *barge.conf*(5) that has a repository, and one for each second
 	repository. The line has the ages of the newest backup, the WAL, the last verification and the last drill.
-	The repositories are read in parallel, and *--timeout* is 10s by default. If one cannot be read, its line
+	The repositories are read in parallel, and *--timeout* is 10s by default. barge gives up on those
+	that are left when none has answered for 70s. If one cannot be read, its line
 	says why, and the exit code is 1. With *--prometheus*, its gauge *barge_readable* is 0, and the exit code is 0.
 	With *--json*, _profiles_ has an object for each line, with _profile_, _repo_, _ok_, and either _error_ or
 	the fields below.

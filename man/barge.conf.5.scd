@@ -77,7 +77,8 @@ unless it is *BARGE_PROFILE* or starts with *BARGE_KEEP*.
 
 # WHERE A KEY APPLIES
 
-A key in the section of a command applies to that command alone. The following profile receives WAL from
+A key in the section of a command applies to that command alone. *repo* and the retention rules cannot stand there.
+The following profile receives WAL from
 whichever server is the primary, takes its backups on a standby, and knows where to restore:
 
 ```
@@ -154,7 +155,7 @@ keep-monthly = 12
 |  The retention rules, *max-backup-age*, *max-wal-age*, *max-verify-age*, *verify-every*, *quick*, *sample*
 :  *[global:second]* counts, and otherwise the default. The first repository's rules never hold for the second, so without rules of its own nothing expires there.
 
-All other keys are shared by both repositories. *check* asks the server only for the first.
+All other keys are shared by both repositories. *expire* on the second refuses *BARGE_KEEP* variables. *check* asks the server only for the first.
 
 ## Standard input or the repository
 

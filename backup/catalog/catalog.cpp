@@ -25,11 +25,19 @@ Catalog::Catalog(const repository::Repository& repository, const repository::Jou
            cancellation),
       horizons_(journal.state().horizons),
       marks_(journal.state().damaged_objects) {
-  // `find_timelines` nearly always wants this listing.
-  const auto next_timeline = transport::ask_ahead(repository.store(), [this] {
-    wal_.list_once(Timeline{number_of(wal_.newest_timeline()) + 1});
-  });
-  records_ = read_timeline_records(wal_.archive());
+  {
+    // `find_timelines` nearly always wants these listings.
+    const auto list_ahead = [&](Timeline timeline, bool is_wanted) {
+      return transport::ask_ahead(repository.store(), [=, this] {
+        if (is_wanted) wal_.list_once(timeline);
+      });
+    };
+    const auto next = list_ahead(Timeline{number_of(wal_.newest_timeline()) + 1}, true);
+    const auto first =
+        list_ahead(Timeline::first, journal.backups().empty() && wal_.receivers().empty() &&
+                                        wal_.recorded_ends().empty());
+    records_ = read_timeline_records(wal_.archive());
+  }
   std::ranges::copy_if(generations_.adoptions(), std::back_inserter(adoptions_),
                        [&](const auto& each) { return each.generation == generation().id; });
   for (const auto& backup : journal.backups()) {

@@ -123,10 +123,8 @@ Action declare_init_options(Options& options) {
   request->repository.declare(options);
   options.flag("--encrypt", request->encrypts,
                "Encrypt the repository, and write a new key to --key-file");
-  options.value(
-      "--parity", "on|off",
-      [request](const std::string& text) { request->has_parity = parse_switch(text); },
-      "Add 2% of parity, which heals damage (default: on, except in a bucket)");
+  options.choice("--parity", request->has_parity,
+                 "Add 2% of parity, which heals damage (default: on, except in a bucket)");
   options.flag("--one-writer", request->has_one_writer,
                "Declare a writer even if the store seems to have conditional writes");
   options.flag("--take-over", request->takes_over,

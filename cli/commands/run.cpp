@@ -2,17 +2,17 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/predicate.hpp>
 #include <csignal>
 #include <filesystem>
-#include <boost/algorithm/string/predicate.hpp>
 
 #include "base/child_process.h"
+#include "base/text.h"
 #include "cli/commands/upkeep_commands.h"
 #include "cli/fleet.h"
 #include "cli/interrupt.h"
 #include "cli/options/repository_options.h"
 #include "repository/journal.h"
-#include "base/text.h"
 
 namespace barge::cli {
 namespace {
@@ -30,7 +30,8 @@ struct ScheduleRequest {
 
 void declare_schedule(Options& options, ScheduleRequest& request) {
   request.repository.declare(options);
-  options.limit("--verify-every", request.verify_every, "How often to verify, or off (default: 7d)");
+  options.limit("--verify-every", request.verify_every,
+                "How often to verify, or off (default: 7d)");
   options.limit("--drill-every", request.drill_every, "How often to drill, or off (default: 7d)");
   options.flag("-n,--dry-run", request.is_dry_run, "Print the commands that are due, and run none");
 }
@@ -48,13 +49,13 @@ bool is_due(std::optional<base::Time> last, Period period) {
 // record, and cannot take the later tasks down with it.
 class Schedule {
  public:
-  explicit Schedule(Invocation& invocation, bool is_dry_run) : invocation_(invocation), is_dry_run_(is_dry_run) {}
+  explicit Schedule(Invocation& invocation, bool is_dry_run)
+      : invocation_(invocation), is_dry_run_(is_dry_run) {}
 
   // Returns whether the command has succeeded.
-  bool run(const std::string& command, const std::string& profile, const char* option = nullptr) {
+  bool run(const std::string& command, const std::string& profile) {
     const auto& global = invocation_.options;
     std::vector<std::string> words{command, "--profile", profile};
-    if (option != nullptr) words.emplace_back(option);
     const auto text = fmt::format("barge {}", fmt::join(words, " "));
     auto& task = tasks_.emplace_back().text("command", command).text("profile", profile);
     if (is_dry_run_) {
@@ -74,19 +75,19 @@ class Schedule {
   }
 
   // A repository that cannot be opened does not stop the tasks of the other repository.
-  void check_if_due(const ScheduleRequest& request, const GlobalOptions& global, const std::string& profile) try {
+  void check_if_due(const ScheduleRequest& request, const GlobalOptions& global,
+                    const std::string& profile) try {
     if (!request.verify_every && !request.drill_every) return;
     const auto repository = request.repository.open(global, invocation_.store_cancellation);
     const repository::Journal journal(repository);
     const auto& state = journal.state();
     if (state.backups.empty() && !is_dry_run_) return;
-    // A write-only key can neither read the content nor restore it.
-    const bool can_read = repository.can_read_content();
-    if (is_due(state.last_verified, request.verify_every)) run("verify", profile, can_read ? nullptr : "--quick");
+    if (is_due(state.last_verified, request.verify_every)) run("verify", profile);
     const auto& drill = state.last_drill;
     const auto subject = repository.subject();
-    if (can_read && (!subject || subject->is_cluster()) &&
-        is_due(drill && drill->failure.empty() ? std::optional(drill->time) : std::nullopt, request.drill_every))
+    if ((!subject || subject->is_cluster()) &&
+        is_due(drill && drill->failure.empty() ? std::optional(drill->time) : std::nullopt,
+               request.drill_every))
       run("drill", profile);
   } catch (const base::Error& error) {
     if (error.kind() == base::ErrorKind::cancelled) throw;
@@ -101,14 +102,17 @@ class Schedule {
  private:
   int wait_for(const std::vector<std::string>& words) const {
     invocation_.cancellation.check();
-    base::ChildProcess child(words, STDIN_FILENO, invocation_.options.json ? STDERR_FILENO : STDOUT_FILENO, STDERR_FILENO);
+    base::ChildProcess child(words, STDIN_FILENO,
+                             invocation_.options.json ? STDERR_FILENO : STDOUT_FILENO,
+                             STDERR_FILENO);
     bool is_told_to_end = false;
     while (true) {
       if (const auto status = child.wait(std::chrono::milliseconds(200))) {
         invocation_.cancellation.check();
         return *status;
       }
-      if (invocation_.cancellation.requested() && !std::exchange(is_told_to_end, true)) child.signal(SIGTERM);
+      if (invocation_.cancellation.requested() && !std::exchange(is_told_to_end, true))
+        child.signal(SIGTERM);
     }
   }
 
@@ -121,37 +125,46 @@ class Schedule {
 
 void refuse_options_of_tasks(const CommandLine& command_line) {
   for (const auto& key : command_line.given) {
-    if (!base::is_one_of(key, std::array{"config", "drill-every", "dry-run", "json", "profile", "quiet", "verbose", "verify-every"}))
+    if (!base::is_one_of(key, std::array{"config", "drill-every", "dry-run", "json", "profile",
+                                         "quiet", "verbose", "verify-every"}))
       base::throw_usage(fmt::format("the commands that 'barge run' starts would not get --{}", key),
                         "put it into the profile");
   }
 }
 
-void run_schedule(const ScheduleRequest& request, const CommandLine& command_line, Invocation& invocation) {
+void run_schedule(const ScheduleRequest& request, const CommandLine& command_line,
+                  Invocation& invocation) {
   const auto& global = invocation.options;
   refuse_options_of_tasks(command_line);
   if (!request.repository.is_given())
-    base::throw_usage("no repository is configured", "name a profile with --profile; see 'man barge.conf'");
+    base::throw_usage("no repository is configured",
+                      "name a profile with --profile; see 'man barge.conf'");
   const auto first = global.profile.empty() ? "global" : global.profile;
   if (boost::iends_with(first, second_suffix))
-    base::throw_usage("'barge run' covers both repositories of a profile", "leave out " + std::string(second_suffix));
+    base::throw_usage("'barge run' covers both repositories of a profile",
+                      "leave out " + std::string(second_suffix));
   const bool has_second = Profiles(global.config_file, command_line.keys).has_second(first);
   const InterruptHandler interrupts(invocation);
   Schedule schedule(invocation, request.is_dry_run);
-  schedule.run("backup", first);
+  const bool has_backed_up = schedule.run("backup", first);
   const auto second = first + std::string(second_suffix);
   // The second repository must not shrink while it gets nothing new.
-  if (has_second && schedule.run("sync", first)) {
+  if (has_second && schedule.run("sync", first) && has_backed_up) {
     const auto layers = Profiles(global.config_file, command_line.keys).layers(second, "expire");
-    const auto is_rule = [](const auto& each) { return each.first.starts_with("keep-") && !switches_off(each.second.back()); };
-    if (std::ranges::any_of(layers, [&](const Layer& layer) { return std::ranges::any_of(layer, is_rule); }))
+    const auto is_rule = [](const auto& each) {
+      return each.first.starts_with("keep-") && !switches_off(each.second.back());
+    };
+    if (std::ranges::any_of(
+            layers, [&](const Layer& layer) { return std::ranges::any_of(layer, is_rule); }))
       schedule.run("expire", second);
   }
   schedule.check_if_due(request, global, first);
   if (has_second) {
     ScheduleRequest own;
     GlobalOptions options;
-    read_options_of(second, command_line, global.command, [&](Options& declared) { declare_schedule(declared, own); }, options);
+    read_options_of(
+        second, command_line, global.command,
+        [&](Options& declared) { declare_schedule(declared, own); }, options);
     own.drill_every.reset();
     schedule.check_if_due(own, options, second);
   }

@@ -129,6 +129,12 @@ void Options::duration(const std::string& names, std::chrono::milliseconds& targ
       help);
 }
 
+void Options::choice(const std::string& names, std::optional<bool>& target,
+                     const std::string& help) {
+  value(names, "on|off", [&target](const std::string& text) { target = parse_switch(text); }, help);
+  setters_[key_of(names)].takes_off = true;
+}
+
 void Options::limit(const std::string& names, std::optional<std::chrono::milliseconds>& target,
                     const std::string& help) {
   const auto parse = [&target](const std::string& text) {

@@ -40,6 +40,8 @@ class Options {
             const std::string& help);
   void duration(const std::string& names, std::chrono::milliseconds& target,
                 const std::string& help);
+  // "on" or "off", for an option whose default depends on something else.
+  void choice(const std::string& names, std::optional<bool>& target, const std::string& help);
   // A duration, or "off" for none.
   void limit(const std::string& names, std::optional<std::chrono::milliseconds>& target,
              const std::string& help);

@@ -121,10 +121,17 @@ Profiles::Profiles(const std::string& path, const CommandKeys& commands)
       refuse(heading, "there is no command " + base::quote(heading.profile.substr(colon + 1)),
              "a section is [PROFILE], [PROFILE:COMMAND] or [PROFILE:second]");
   }
+  for (const auto& heading : part_headings_) {
+    if (!heading.profile.empty() &&
+        std::ranges::count(headings_, heading.profile, &Setting::profile) == 0)
+      refuse(heading, fmt::format("there is no section [{}]", heading.profile),
+             "check the profile's name");
+  }
   variables_ = read_variables(keys);
 }
 
-void Profiles::add(Setting setting, const CommandKeys& commands, const std::set<std::string>& keys) {
+void Profiles::add(Setting setting, const CommandKeys& commands,
+                   const std::set<std::string>& keys) {
   std::string part;
   if (const auto colon = setting.profile.rfind(':'); colon != std::string::npos) {
     const auto text = boost::trim_copy(setting.profile.substr(colon + 1));
@@ -134,15 +141,21 @@ void Profiles::add(Setting setting, const CommandKeys& commands, const std::set<
   }
   setting.profile = without_global(setting.profile);
   if (setting.key.empty()) {
-    if (std::ranges::count(headings_, setting.profile, &Setting::profile) == 0)
-      headings_.push_back(setting);
+    auto& headings = part.empty() ? headings_ : part_headings_;
+    if (std::ranges::count(headings, setting.profile, &Setting::profile) == 0)
+      headings.push_back(setting);
     return;
   }
   check_key(setting, keys);
   if (!setting.command.empty() && !commands.at(setting.command).contains(setting.key))
     refuse(setting, fmt::format("'barge {}' has no option --{}", setting.command, setting.key),
            "move the line to the section of its command");
-  if (part == second_part && key_for_sync(setting.key).empty() && !is_rule_of_repository(setting.key))
+  // `backup` expires too, and `check --all` must see the repository to which backups go.
+  if (!setting.command.empty() && (setting.key == "repo" || setting.key.starts_with("keep-")))
+    refuse(setting, setting.key + " cannot differ between the commands of a profile",
+           "move the line to the profile's own section");
+  if (part == second_part && key_for_sync(setting.key).empty() &&
+      !is_rule_of_repository(setting.key))
     refuse(setting, setting.key + " cannot differ for the second repository",
            "move the line to the profile's own section");
   sections_[{setting.profile, part}][setting.key].push_back(setting);
@@ -158,10 +171,12 @@ std::string Profiles::find(const std::string& profile) const {
   if (name.empty() || std::ranges::count(headings_, name, &Setting::profile) > 0) return name;
   std::vector<std::string> known;
   for (const auto& heading : headings_)
-    known.push_back(fmt::format("{} ({})", is_profile(heading) ? heading.profile : "global", heading.place));
+    known.push_back(
+        fmt::format("{} ({})", is_profile(heading) ? heading.profile : "global", heading.place));
   base::throw_usage(
       fmt::format("{} profile {}",
-                  path_.empty() ? "there is no configuration file with the" : base::quote(path_) + " has no",
+                  path_.empty() ? "there is no configuration file with the"
+                                : base::quote(path_) + " has no",
                   base::quote(profile)),
       known.empty() ? "see 'man barge.conf'" : fmt::format("it has {}", fmt::join(known, ", ")));
 }
@@ -171,9 +186,11 @@ Layer Profiles::section(const std::string& profile, const std::string& part) con
   return found == sections_.end() ? Layer() : found->second;
 }
 
-std::vector<Layer> Profiles::first_layers(const std::string& profile, const std::string& command) const {
+std::vector<Layer> Profiles::first_layers(const std::string& profile,
+                                          const std::string& command) const {
   std::vector layers{variables_};
-  for (const auto& name : profile.empty() ? std::vector{profile} : std::vector<std::string>{profile, ""}) {
+  for (const auto& name :
+       profile.empty() ? std::vector{profile} : std::vector<std::string>{profile, ""}) {
     layers.push_back(section(name, command));
     layers.push_back(joined(section(name, ""), renamed(section(name, second_part), key_for_sync)));
   }
@@ -181,7 +198,8 @@ std::vector<Layer> Profiles::first_layers(const std::string& profile, const std:
 }
 
 // The second repository is the one to which `sync` would write, opened as `sync` would open it.
-std::vector<Layer> Profiles::second_layers(const std::string& profile, const std::string& command) const {
+std::vector<Layer> Profiles::second_layers(const std::string& profile,
+                                           const std::string& command) const {
   const auto of_sync = first_layers(profile, "sync");
   if (!is_set_in(of_sync, "to")) {
     base::throw_usage(fmt::format("the profile {} has no second repository",
@@ -189,8 +207,15 @@ std::vector<Layer> Profiles::second_layers(const std::string& profile, const std
                       "name it with the key 'to'");
   }
   if (command == "backup" || command == "sync" || command == "wal receive") {
-    base::throw_usage(fmt::format("'barge {}' does not take the second repository as its profile", command),
-                      "leave out " + std::string(second_suffix));
+    base::throw_usage(
+        fmt::format("'barge {}' does not take the second repository as its profile", command),
+        "leave out " + std::string(second_suffix));
+  }
+  for (const auto& [key, settings] : variables_) {
+    if (command == "expire" && key.starts_with("keep-"))
+      refuse(settings.back(),
+             "it is not clear whether this rule is meant for the second repository",
+             "put each repository's rules into barge.conf, or give them as options");
   }
   std::vector<Layer> layers;
   for (const auto& layer : of_sync) {
@@ -205,7 +230,8 @@ std::vector<Layer> Profiles::second_layers(const std::string& profile, const std
   for (auto& layer : first_layers(profile, command)) {
     std::erase_if(layer, [&](const auto& each) {
       const auto& key = each.first;
-      return !holds_for_second(key, command) || (is_plain && (key == "key-file" || key == "key-command"));
+      return !holds_for_second(key, command) ||
+             (is_plain && (key == "key-file" || key == "key-command"));
     });
     layers.push_back(std::move(layer));
   }
@@ -213,7 +239,8 @@ std::vector<Layer> Profiles::second_layers(const std::string& profile, const std
 }
 
 std::vector<Layer> Profiles::layers(const std::string& profile, const std::string& command) const {
-  if (!boost::to_lower_copy(profile).ends_with(second_suffix)) return first_layers(find(profile), command);
+  if (!boost::to_lower_copy(profile).ends_with(second_suffix))
+    return first_layers(find(profile), command);
   return second_layers(find(profile.substr(0, profile.size() - second_suffix.size())), command);
 }
 
@@ -224,11 +251,7 @@ bool Profiles::has_second(const std::string& profile) const {
 std::vector<std::string> Profiles::with_repositories() const {
   std::vector<std::string> names;
   const auto add_if_it_has_one = [&](const std::string& profile) {
-    const auto has_repository = [&](const char* command) {
-      return is_set_in(first_layers(profile, command), "repo");
-    };
-    // A repository that only `backup` knows must be reported as lacking, and not be passed over.
-    if (!has_repository("") && !has_repository("backup") && !has_repository("check")) return;
+    if (!is_set_in(first_layers(profile, ""), "repo")) return;
     const auto name = profile.empty() ? "global" : profile;
     names.push_back(name);
     if (has_second(name)) names.push_back(name + std::string(second_suffix));
@@ -243,7 +266,8 @@ bool switches_off(const Setting& setting) {
   const auto value = boost::to_lower_copy(setting.value);
   const bool is_other_word = value == "no" || value == "none" || value == "false";
   return !setting.is_quoted &&
-         (value == "off" || (is_other_word && (setting.key.starts_with("keep-") || setting.key == "to-plain")));
+         (value == "off" ||
+          (is_other_word && (setting.key.starts_with("keep-") || setting.key == "to-plain")));
 }
 
 }  // namespace barge::cli

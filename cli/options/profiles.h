@@ -46,6 +46,8 @@ class Profiles {
   Layer variables_;
   // The profiles' names with their first headings, in the order of the file.
   std::vector<Setting> headings_;
+  // The same for the headings that have a second part.
+  std::vector<Setting> part_headings_;
   // The second part of a key is a command, "second" or empty.
   std::map<std::pair<std::string, std::string>, Layer> sections_;
 };

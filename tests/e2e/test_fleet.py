@@ -43,6 +43,9 @@ def test_section_of_a_command_comes_first_and_off_takes_back_a_rule(configure):
     ("[a:restore]\ndelta = yes", "line 5: delta is for one run"),
     ("[a:second]\nidentity = key", "line 5: identity cannot differ"),
     ("to = b\n[a:second]\nrepo = c", "is given twice"),
+    ("[a:expire]\nkeep-last = 9", "line 5: keep-last cannot differ"),
+    ("[a:backup]\nrepo = b", "line 5: repo cannot differ"),
+    ("[b:second]\nrepo = b", "line 4: there is no section [b]"),
     ("all = yes", "all is for one run")])
 def test_wrong_sections_are_refused_with_their_line(configure, text, words):
     configure(f"[a]\nrepo = a\n{text}\n")
@@ -56,7 +59,8 @@ def test_second_repository_has_its_own_key_and_never_the_rules_of_the_first(conf
     shell("barge init --profile a --encrypt; barge init --profile a:second --encrypt")
     assert tasks("a") == ["backup a 0", "sync a 0", "verify a 0", "verify a:second 0"]
     assert tasks("a") == tasks("a") == ["backup a 0", "sync a 0"]
-    shell("BARGE_REPO=a BARGE_KEEP_LAST=1 barge expire --profile a:second")
+    shell("BARGE_REPO=a barge expire --profile a:second")
+    assert "BARGE_KEEP_LAST" in failure("BARGE_KEEP_LAST=1 barge expire --profile a:second", 2)
     assert (len(listed("a --key-file a.key")), len(listed("b --key-file b.key"))) == (1, 3)
     configure(start + "[a:second]\nrepo = b\nkey-file = b.key\nkeep-last = 2\n")
     assert tasks("a") == ["backup a 0", "sync a 0", "expire a:second 0"]
@@ -76,7 +80,7 @@ def test_run_goes_on_after_a_failure_and_verifies_when_that_is_due(configure):
         "barge backup --profile a", "barge sync --profile a", "barge expire --profile a:second"]
     shutil.rmtree("tree")
     done = tasks("a", 1, prefix=["faketime", "-f", "+160h"])
-    assert done[0] != "backup a 0" and done[1:] == ["sync a 0", "expire a:second 0", "verify a 0"]
+    assert done[0] != "backup a 0" and done[1:] == ["sync a 0", "verify a 0"]
     assert "would not get --key-file" in failure("barge run --profile a --key-file k", 2)
 
 
@@ -101,6 +105,19 @@ def test_all_profiles_get_a_line_and_a_silent_one_hides_no_other(configure, monk
     assert 'barge_readable{profile="down",repo="s3://bucket/r"} 0' in metrics
     assert re.findall(r"^barge_backups\{.*", metrics, re.M) == [
         'barge_backups{repo="a"} 1', 'barge_backups{repo="b"} 1']
+
+
+def test_profile_that_hangs_hides_no_other(configure):
+    configure("timeout = 1s\n[good]\nrepo = a\n[hangs]\nrepo = b\nkey-file = fifo\n")
+    shell("barge init -r a; barge backup -r a; barge init -r b; mkfifo -m 600 fifo")
+    assert re.fullmatch("BARGE UNKNOWN - hangs: .* does not answer\nBARGE OK - good: .*\n",
+                        shell("barge check --all", 3).stdout)
+
+
+def test_off_stays_the_value_of_an_option_that_has_it(configure):
+    configure("parity = off\n")
+    shell("barge init -r a")
+    assert "parity=none" in Path("a/barge-repository").read_text()
 
 
 def test_all_never_checks_one_repository_in_the_name_of_the_others(configure):

@@ -150,9 +150,13 @@ std::vector<AvailableSegment> WalView::list_from(SegmentId first) const {
 }
 
 const std::vector<AvailableSegment>& WalView::list_once(Timeline timeline) const {
-  const std::lock_guard lock(mutex_);
-  if (!listings_.contains(timeline)) listings_.emplace(timeline, list_from({timeline, {}}));
-  return listings_.at(timeline);
+  std::unique_lock lock(mutex_);
+  if (listings_.contains(timeline)) return listings_.at(timeline);
+  lock.unlock();
+  auto segments = list_from({timeline, {}});
+  lock.lock();
+  // If two threads have listed the timeline, both get the first listing.
+  return listings_.emplace(timeline, std::move(segments)).first->second;
 }
 
 std::vector<AvailableSegment> WalView::list_along_history(const postgres::TimelineHistory& history,
