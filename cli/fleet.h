@@ -65,15 +65,14 @@ class Fleet {
                      answer.failure = base::as_error(error);
                    }
                  });
-    std::vector<FleetAnswer<Result>> answers(profiles.size());
-    for (std::size_t i = 0; i < answers.size(); ++i) {
-      if (have_ended[i]) {
-        answers[i] = std::move(results->at(i));
-      } else {
-        answers[i].failure.emplace(base::ErrorKind::unreachable,
-                                   "the repository or its key does not answer");
-      }
-      answers[i].profile = profiles[i];
+    std::vector<FleetAnswer<Result>> answers;
+    for (std::size_t i = 0; i < profiles.size(); ++i) {
+      auto& answer =
+          have_ended[i] ? answers.emplace_back(std::move(results->at(i))) : answers.emplace_back();
+      answer.profile = profiles[i];
+      if (!have_ended[i])
+        answer.failure.emplace(base::ErrorKind::unreachable,
+                               "the repository or its key does not answer");
     }
     return answers;
   }

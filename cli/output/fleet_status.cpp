@@ -8,6 +8,7 @@
 #include <map>
 
 #include "backup/health/health.h"
+#include "backup/health/run_health.h"
 #include "base/text.h"
 #include "cli/output/status_report.h"
 #include "cli/units.h"
@@ -23,8 +24,13 @@ std::string age_or(std::optional<base::Time> time, base::Time now, const char* o
 
 std::string list_problems(const backup::Status& status) {
   std::vector<std::string> problems;
-  if (status.refusal && !status.journal.backups.empty()) problems.emplace_back("restore would be refused");
-  if (!status.damage.empty() || std::ranges::any_of(status.journal.backups, &repository::Backup::is_damaged))
+  if (status.refusal && !status.journal.backups.empty())
+    problems.emplace_back("restore would be refused");
+  if (backup::find_failed_backup(status) != nullptr) problems.emplace_back("backup failed");
+  if (const auto* sync = find_last_run(status.runs, "sync"); sync != nullptr && sync->has_failed())
+    problems.emplace_back("sync failed");
+  if (!status.damage.empty() ||
+      std::ranges::any_of(status.journal.backups, &repository::Backup::is_damaged))
     problems.emplace_back("damaged");
   if (!status.repairable.empty()) problems.emplace_back("needs repair");
   if (status.has_stranded_wal || !std::ranges::all_of(status.gaps, &backup::WalGap::is_superseded))
@@ -54,15 +60,18 @@ FleetRow row_of(const FleetAnswer<backup::Status>& answer, base::Time now) {
 }  // namespace
 
 std::string fleet_as_text(const FleetStatus& fleet, base::Time now) {
-  std::vector<FleetRow> rows{{"PROFILE", "BACKUPS", "NEWEST", "WAL", "VERIFIED", "DRILL", "SIZE", "PROBLEMS"}};
+  std::vector<FleetRow> rows{
+      {"PROFILE", "BACKUPS", "NEWEST", "WAL", "VERIFIED", "DRILL", "SIZE", "PROBLEMS"}};
   for (const auto& answer : fleet) rows.push_back(row_of(answer, now));
   std::array<std::size_t, std::tuple_size_v<FleetRow>> widths{};
   for (const auto& row : rows)
-    for (std::size_t i = 0; i < row.size(); ++i) widths.at(i) = std::max(widths.at(i), row.at(i).size());
+    for (std::size_t i = 0; i < row.size(); ++i)
+      widths.at(i) = std::max(widths.at(i), row.at(i).size());
   std::string text;
   for (const auto& row : rows) {
     auto line = fmt::format("{:<{}}", row.front(), widths.front());
-    for (std::size_t i = 1; i + 1 < row.size(); ++i) line += fmt::format("  {:>{}}", row.at(i), widths.at(i));
+    for (std::size_t i = 1; i + 1 < row.size(); ++i)
+      line += fmt::format("  {:>{}}", row.at(i), widths.at(i));
     text += boost::trim_right_copy(line + "  " + row.back()) + '\n';
   }
   return text;
@@ -82,12 +91,13 @@ std::vector<JsonObject> fleet_as_json(const FleetStatus& fleet) {
 // The lines of one metric must stand together, and no line may stand twice. Two profiles can share
 // a repository.
 std::string fleet_as_metrics(const FleetStatus& fleet) {
-  std::string all = "# HELP barge_readable Whether the profile's repository could be read.\n"
-                    "# TYPE barge_readable gauge\n";
+  std::string all =
+      "# HELP barge_readable Whether the profile's repository could be read.\n"
+      "# TYPE barge_readable gauge\n";
   std::set<std::string> locations;
   for (const auto& [profile, location, status, failure] : fleet) {
-    all += fmt::format("barge_readable{{profile=\"{}\",repo=\"{}\"}} {}\n", as_metric_label(profile),
-                       as_metric_label(location), int{!failure});
+    all += fmt::format("barge_readable{{profile=\"{}\",repo=\"{}\"}} {}\n",
+                       as_metric_label(profile), as_metric_label(location), int{!failure});
     if (status && locations.insert(location).second) all += status_as_metrics(*status, location);
   }
   std::map<std::string_view, std::string> metrics;

@@ -24,6 +24,7 @@ std::string line(std::string_view heading, const std::string& text) {
 
 std::string describe(const backup::ReceiverStatus& receiver, base::Time now) {
   const auto state = !receiver.is_streaming    ? "not streaming"
+                     : receiver.is_copy        ? "streams into the first repository"
                      : receiver.is_silent(now) ? "SILENT for " + format_age(now - receiver.time)
                      : receiver.is_synchronous ? "streaming, synchronous"
                                                : "streaming, asynchronous";
@@ -106,7 +107,8 @@ std::string describe_runs(const Status& status, base::Time now) {
                                           amounts.empty() ? "" : "; ", amounts));
     } else if (&run == failed_backup ||
                (run.has_failed() && &run == find_last_run(status.runs, run.command) &&
-                &run != find_drill_run(status) && (run.command != "backup" || !run.backup.empty()))) {
+                &run != find_drill_run(status) &&
+                (run.command != "backup" || !run.backup.empty()))) {
       text += line("FAILED", fmt::format("{}, {} ago: {}", what, format_age(now - run.finished),
                                          run.failure));
     }
@@ -171,11 +173,11 @@ std::string status_as_text(const Status& status, const std::string& location, ba
                journal.last_verified ? format_age(now - *journal.last_verified) + " ago" : "never");
   if (const auto& drill = journal.last_drill) {
     const auto recovery = find_recovery_time(status);
-    text += line("Drill", fmt::format("{} {} ago{}{}", drill->failure.empty() ? "passed" : "FAILED",
-                                      format_age(now - drill->time),
-                                      recovery ? ", with a recovery of " + format_duration(*recovery)
-                                                     : "",
-                                      drill->failure.empty() ? "" : ": " + drill->failure));
+    text += line("Drill",
+                 fmt::format("{} {} ago{}{}", drill->failure.empty() ? "passed" : "FAILED",
+                             format_age(now - drill->time),
+                             recovery ? ", with a recovery of " + format_duration(*recovery) : "",
+                             drill->failure.empty() ? "" : ": " + drill->failure));
   }
   text += describe_runs(status, now);
   for (const auto& gap : status.gaps) {
