@@ -73,7 +73,8 @@ th, .tight, .number { white-space: nowrap } .number { text-align: right }
 .bar { display: flex; height: 10px } .bar i { background: var(--pale) }
 .bar .data { min-width: 1px; background: var(--blue) }
 details { margin-top: 10px } summary { color: var(--blue); cursor: pointer }
-.scroll { overflow-x: auto } .scroll td:last-child { min-width: 140px }
+.scroll { overflow-x: auto } .scroll td:last-child { min-width: 280px; width: 100% }
+.scroll th, .scroll td { padding-right: 20px }
 .records { margin-top: 22px } footer p { margin-bottom: 6px }
 @media (max-width: 780px) {
   body { padding: 16px 8px } section { padding: 14px 12px } dd { font-size: 17px }

@@ -28,7 +28,8 @@ def schemas_of(result, name):
     return {each["name"]: (each["bytes"], each["index_bytes"]) for each in database["schemas"]}
 
 
-@pytest.mark.parametrize("major, options", [(13, ""), (18, "--stream")], indirect=["major"])
+@pytest.mark.parametrize("major, options", [
+    pytest.param(13, "", marks=pytest.mark.long), (18, "--stream")], indirect=["major"])
 def test_schemas_have_the_sizes_that_the_server_gives(major, options, fleet, repository, scratch):
     server = fleet.create_small("primary")
     first = back_up(server, repository, options)

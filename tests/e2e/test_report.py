@@ -8,8 +8,9 @@ import pytest
 
 from archiving import switch
 from driving import failure, largest, noise, result_of, shell, spoil, write_tree
-from restoring import back_up, mark, protect
+from restoring import back_up, mark, promote_in_place, protect
 from support import browser
+from support.programs import wait_until
 
 pytestmark = [pytest.mark.in_memory, pytest.mark.xdist_group("browser")]
 MARKUP = "\"'><img src=x>&amp;{0}</td><!--"
@@ -56,6 +57,8 @@ def test_cluster_with_names_like_markup(tab, primary, repository, receive):
     back_up(primary, repository, f"--label {shlex.quote(MARKUP)}")
     mark(primary, "after")
     switch(primary)
+    wait_until(lambda: result_of("status -r repo")["windows"][0]["to"] > result_of(
+        "list -r repo")["backups"][-1]["finished"], "the last commit is archived")
     shell("barge verify -r repo && barge drill -r repo")
     assert result_of("report -r repo -o page.html")["state"] == "OK"
 
@@ -70,6 +73,19 @@ def test_cluster_with_names_like_markup(tab, primary, repository, receive):
     assert tab.each(".lanes > span") == ["Restorable", "Backups", "Verifications", "Drills"]
     assert [text.endswith(reason) for text in tab.each(".lane .failure")] == [True]
     assert tab.each(".lane .window", "it.getBoundingClientRect().width > 0") == [True]
+
+
+def test_each_timeline_has_a_lane(tab, primary, repository, receive):
+    protect(primary, repository, receive)
+    mark(primary, "before")
+    promote_in_place(primary)
+    mark(primary, "after")
+    switch(primary)
+    wait_until(lambda: len(result_of("status -r repo")["windows"]) == 2, "both are archived")
+    shell("barge report -r repo -o page.html")
+    show(tab)
+    assert tab.each(".lanes > span") == ["Restorable", "Timeline 1", "Timeline 2", "Backups"]
+    assert [row[-1] for row in table(tab, "Restorable periods")] == ["Timeline 2", "Timeline 1"]
 
 
 def test_charts_are_to_scale(tab, repository):
