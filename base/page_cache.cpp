@@ -37,7 +37,7 @@ std::optional<std::vector<Extent>> find_uncached_pages(int file, Extent range) {
   // The mapping is never touched, so a file that is truncated meanwhile does no harm.
   std::vector<unsigned char> resident(pages);
   void* mapping =
-      ::mmap(nullptr, range.length, PROT_NONE, MAP_SHARED, file, static_cast<off_t>(range.offset));
+      ::mmap(nullptr, range.length, PROT_READ, MAP_SHARED, file, static_cast<off_t>(range.offset));
   if (mapping == MAP_FAILED) return std::nullopt;
   const bool known = ::mincore(mapping, range.length, resident.data()) == 0;
   ::munmap(mapping, range.length);

@@ -16,7 +16,7 @@ namespace barge::testing {
 inline std::string cached_pages(const std::string& path) {
   const auto file = base::open_file(path, O_RDONLY);
   const auto size = fs::file_size(path);
-  void* mapping = ::mmap(nullptr, size, PROT_NONE, MAP_SHARED, file.get(), 0);
+  void* mapping = ::mmap(nullptr, size, PROT_READ, MAP_SHARED, file.get(), 0);
   const auto page = static_cast<std::size_t>(::getpagesize());
   std::string pages((size + page - 1) / page, '\0');
   ::mincore(mapping, size, reinterpret_cast<unsigned char*>(pages.data()));
