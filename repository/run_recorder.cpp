@@ -57,6 +57,8 @@ RunRecorder::RunRecorder(Repository repository, RunRecord start, Sampler sample,
     record_start(stop);
     succeeds([&] { give_signs_of_life(stop); });
   });
+  // On a local disk the wait is short, and then even a run that is killed at once has its record.
+  if (!repository_.store().is_far()) start_.wait();
 }
 
 // `expire` also removes the old runs of commands that are no longer run.
@@ -126,7 +128,7 @@ void RunRecorder::give_signs_of_life(const std::stop_token& stop) {
 }
 
 void RunRecorder::finish(const RunRecord& end, transport::Store& store) {
-  has_started_.get_future().wait();
+  start_.wait();
   if (name_.number == 0) {
     thread_ = {};
     choose_name(store);

@@ -10,7 +10,7 @@
 namespace barge::repository {
 
 // Records one run in one repository. A thread of its own stores the start, removes old records and
-// gives signs of life, so the work waits for none of that. The thread ignores failures. If the
+// gives signs of life, so the work waits for no far store. The thread ignores failures. If the
 // recorder is destroyed without an end, the run counts as having died. One thread at a time.
 class RunRecorder {
  public:
@@ -44,6 +44,7 @@ class RunRecorder {
   // change this after it has set `has_started_`.
   ListedRun name_;
   std::promise<void> has_started_;
+  std::future<void> start_ = has_started_.get_future();
   std::jthread thread_;
 };
 
