@@ -51,8 +51,8 @@ and error messages. It has no rows of any table.
 	only once it is complete, and only its owner can read it.
 
 *--max-backup-age* _DURATION_, *--max-wal-age* _DURATION_, *--max-verify-age* _DURATION_, *--require-synchronous*
-	The limits by which the state is judged, as in *barge-check*(1). In *barge.conf*(5), give them in the
-	profile's own section, so that they hold for both commands.
+	The limits by which the state is judged, as in *barge-check*(1). Those in a profile's section for
+	*check* hold here too.
 
 See *barge*(1) for the options that every command takes.
 

@@ -87,11 +87,6 @@ backup::FileBackupOptions file_options_of(const BackupRequest& request) {
   return files;
 }
 
-repository::Backup store_files(const BackupRequest& request,
-                               const repository::Repository& repository, Invocation& invocation) {
-  return back_up_files(repository, file_options_of(request), invocation.context());
-}
-
 void report_cluster(const backup::ClusterRecord& record, Invocation& invocation) {
   invocation.result.append(describe(record));
   if (record.lacking_files.empty()) return;
@@ -123,7 +118,8 @@ void store(const BackupRequest& request, Invocation& invocation, TrackedRun& run
   const auto repository = run.open(request.repository);
   const bool is_cluster = request.paths.empty();
   const auto made = repository::writing_to(repository, is_cluster, [&] {
-    return (is_cluster ? store_cluster : store_files)(request, repository, invocation);
+    return is_cluster ? store_cluster(request, repository, invocation)
+                      : back_up_files(repository, file_options_of(request), invocation.context());
   });
   invocation.result.text("id", made.id).number("bytes_stored", made.stored_bytes);
   run.record().backup = made.id;

@@ -7,6 +7,7 @@
 #include "cli/commands/upkeep_commands.h"
 #include "cli/fleet.h"
 #include "cli/options/connection_options.h"
+#include "cli/options/health_options.h"
 #include "cli/options/repository_options.h"
 #include "cli/units.h"
 
@@ -19,40 +20,32 @@ using backup::Severity;
 // The index is the exit code.
 constexpr std::array state_names{"OK", "WARNING", "CRITICAL", "UNKNOWN"};
 constexpr int unknown_state = 3;
-// This stands for a limit that was not given, since its default depends on the repository.
-constexpr auto default_age = std::chrono::milliseconds::min();
 
 struct CheckRequest {
   RepositoryOptions repository;
-  backup::HealthLimits limits{.backup_age = default_age, .wal_age = default_age};
+  HealthOptions health;
+  std::uint64_t slot_lag_bytes = backup::HealthLimits().slot_lag_bytes;
   postgres::ConnectOptions server;
   std::string slot;
   Fleet fleet;
 };
-
-// A second repository is only as new as its last sync, so by default it may be a day further
-// behind.
-backup::HealthLimits with_defaults(backup::HealthLimits limits, bool is_second) {
-  using std::chrono::hours;
-  const backup::HealthLimits usual;
-  if (limits.backup_age == default_age)
-    limits.backup_age = is_second ? hours(50) : usual.backup_age;
-  if (limits.wal_age == default_age) limits.wal_age = is_second ? hours(26) : usual.wal_age;
-  return limits;
-}
 
 std::vector<Finding> examine(const CheckRequest& request, Invocation& invocation) {
   std::vector<Finding> findings;
   auto slot = request.slot;
   bool expects_pushes = false;
   const auto server = request.server.parameters();
-  auto given = request.limits;
-  given.asks_server = !server.empty();
-  auto limits = with_defaults(given, false);
+  const auto limits_for = [&](bool is_second) {
+    auto limits = request.health.limits(is_second);
+    limits.slot_lag_bytes = request.slot_lag_bytes;
+    limits.asks_server = !server.empty();
+    return limits;
+  };
+  auto limits = limits_for(false);
   std::optional<backup::Status> status;
   try {
     status = backup::read_status(request.repository.open(invocation), invocation.context());
-    limits = with_defaults(given, status->is_second());
+    limits = limits_for(status->is_second());
     findings = judge_repository(*status, limits, base::now());
     const bool expects_receiver = limits.wal_age || limits.requires_synchronous;
     if (slot.empty() && !status->receivers.empty() && expects_receiver)
@@ -112,24 +105,16 @@ void print_state(int state, const std::string& text, const Invocation& invocatio
 }
 
 void declare_check_request(Options& options, CheckRequest& request) {
-  auto& limits = request.limits;
   request.repository.declare(options);
   request.fleet.declare(options);
-  options.limit("--max-backup-age", limits.backup_age,
-                "Maximum age of the newest backup, or off (default: 26h)");
-  options.limit("--max-wal-age", limits.wal_age,
-                "Maximum time since the receiver was caught up, or off (default: 5m)");
-  options.limit("--max-verify-age", limits.verify_age,
-                "Maximum time since the last verification, or off (default: 8d)");
+  request.health.declare(options);
   declare_connection(options, request.server);
   options.text("--slot", "NAME", request.slot,
                "The replication slot to check (default: the receiver's)");
   options.value(
       "--max-slot-lag", "SIZE",
-      [&limits](const std::string& text) { limits.slot_lag_bytes = parse_size(text); },
+      [&request](const std::string& text) { request.slot_lag_bytes = parse_size(text); },
       "How much WAL the slot may retain (default: 1GiB)");
-  options.flag("--require-synchronous", limits.requires_synchronous,
-               "Report CRITICAL unless commits wait for the receiver");
 }
 
 // A monitoring system shows the first line, so the worst state comes first.

@@ -84,7 +84,8 @@ bool is_rule_of_repository(const std::string& key) {
 
 bool holds_for_second(const std::string& key, const std::string& command) {
   // The server is checked together with the first repository.
-  if (command == "check" && is_in("dbname,host,port,username,slot,require-synchronous", key))
+  if (is_in("check,report", command) &&
+      is_in("dbname,host,port,username,slot,require-synchronous", key))
     return false;
   return !is_rule_of_repository(key) && !is_in("repo,spool", key);
 }

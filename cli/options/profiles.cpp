@@ -98,6 +98,10 @@ Layer renamed(const Layer& layer, std::string (*rename)(const std::string&)) {
   return result;
 }
 
+std::string key_if_limit(const std::string& key) {
+  return key.ends_with("-age") || key == "require-synchronous" ? key : "";
+}
+
 // Keeps both values of a key that both layers have, so that it is refused as given twice.
 Layer joined(Layer layer, const Layer& more) {
   for (const auto& [key, settings] : more)
@@ -192,6 +196,8 @@ std::vector<Layer> Profiles::first_layers(const std::string& profile,
   for (const auto& name :
        profile.empty() ? std::vector{profile} : std::vector<std::string>{profile, ""}) {
     layers.push_back(section(name, command));
+    // A report must judge by the limits that `check` has.
+    if (command == "report") layers.push_back(renamed(section(name, "check"), key_if_limit));
     layers.push_back(joined(section(name, ""), renamed(section(name, second_part), key_for_sync)));
   }
   return layers;

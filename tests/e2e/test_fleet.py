@@ -120,6 +120,14 @@ def test_off_stays_the_value_of_an_option_that_has_it(configure):
     assert "parity=none" in Path("a/barge-repository").read_text()
 
 
+def test_report_judges_by_the_limits_of_check(configure):
+    configure("[a]\nrepo = a\n[a:check]\nmax-backup-age = 1ms\n")
+    shell("barge init -r a; barge backup -r a; barge report -r a -o usual.html; "
+          "barge report --all -o strict.html")
+    assert ["critical<" in Path(f"{name}.html").read_text().lower()
+            for name in ("usual", "strict")] == [False, True]
+
+
 def test_all_never_checks_one_repository_in_the_name_of_the_others(configure):
     configure("")
     assert "no profile names a repository" in shell("barge check --all", 3).stdout
