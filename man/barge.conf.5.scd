@@ -127,7 +127,7 @@ Elsewhere, a key applies to every command that has that option, with these excep
 
 The following options say what to do in one run, so only the command line can give them:
 *adopt*, *all*, *append-only*, *as-of*, *backup*, *config*, *delete*, *delta*, *discard-wal*, *drops*, *dry-run*,
-*exclusive*, *follow*, *generation*, *input*, *instant*, *keep-settings*, *latest*, *lsn*, *name*, *output*,
+*exclusive*, *follow*, *generation*, *input*, *instant*, *keep-settings*, *last*, *latest*, *lsn*, *name*, *only*, *output*,
 *overwrite*, *primary*, *profile*, *prometheus*, *read-only*, *root*, *salvage*, *schema*, *since*, *standby*,
 *start*, *table*, *take-over*, *time*, *timeline*, *until*, *waldir* and *xid*.
 

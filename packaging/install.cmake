@@ -22,7 +22,7 @@ install(FILES ${alias} DESTINATION ${CMAKE_INSTALL_BINDIR})
 install(FILES CHANGELOG.md LICENSE README.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 
-install(DIRECTORY packaging/examples DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(DIRECTORY packaging/examples packaging/monitoring DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY packaging/systemd/ DESTINATION lib/systemd/system)
 install(FILES packaging/completions/barge.bash RENAME barge
         DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)

@@ -68,8 +68,9 @@ std::vector<std::string> values_of(const Setting& setting) {
   };
   if (has_value_in_comment(setting)) {
     base::throw_usage(
-        fmt::format("{}: {}: {} would be taken for a comment", setting.place, key,
-                    base::quote(setting.comment)),
+        // The rest may be a secret, such as a webhook's URL.
+        fmt::format("{}: {}: what follows the semicolon would be taken for a comment",
+                    setting.place, key),
         fmt::format("give each value a line '{} = ...' of its own, or begin the comment with #",
                     key));
   }

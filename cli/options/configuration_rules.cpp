@@ -54,7 +54,7 @@ bool is_command_line_only(const std::string& key) {
       "follow,"
       "generation,"
       "input,instant,keep-settings,"
-      "latest,lsn,name,output,"
+      "last,latest,lsn,name,only,output,"
       "overwrite,primary,profile,prometheus,read-only,root,salvage,schema,since,standby,start,"
       "table,take-over,time,"
       "timeline,until,waldir,xid",

@@ -46,6 +46,7 @@ def test_section_of_a_command_comes_first_and_off_takes_back_a_rule(configure):
     ("[a:expire]\nkeep-last = 9", "line 5: keep-last cannot differ"),
     ("[a:backup]\nrepo = b", "line 5: repo cannot differ"),
     ("[b:second]\nrepo = b", "line 4: there is no section [b]"),
+    ("last = 7", "last is for one run"),
     ("all = yes", "all is for one run")])
 def test_wrong_sections_are_refused_with_their_line(configure, text, words):
     configure(f"[a]\nrepo = a\n{text}\n")
@@ -126,6 +127,12 @@ def test_report_judges_by_the_limits_of_check(configure):
           "barge report --all -o strict.html")
     assert ["critical<" in Path(f"{name}.html").read_text().lower()
             for name in ("usual", "strict")] == [False, True]
+
+
+def test_second_webhook_on_a_line_is_refused_and_not_shown(configure):
+    configure("repo = a\nnotify = http://127.0.0.1:1/one ; http://127.0.0.1:1/secret\n")
+    message = failure("barge backup", 2)
+    assert "comment" in message and "secret" not in message
 
 
 def test_all_never_checks_one_repository_in_the_name_of_the_others(configure):
