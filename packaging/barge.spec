@@ -38,3 +38,4 @@ cp -a "%{tree}" "%{buildroot}/usr"
 %doc /usr/share/doc/barge/*.md
 %doc /usr/share/doc/barge/docs
 %doc /usr/share/doc/barge/examples
+%doc /usr/share/doc/barge/monitoring
