@@ -34,13 +34,14 @@ two minutes and a twentieth of its time, or three hours and two minutes at most.
 
 These runs are not listed:
 
-- a run that exits with 2 or 5, because the usage is wrong, the server does not belong to the
-  repository, or another run holds the lock. A drill that cannot reach the latest commit is listed.
+- a run with a wrong option, with a server that does not belong to the repository, or that finds the
+  lock held
 - a dry run
 - a run that cannot write to the repository, or that reads it with *--as-of*. The run's own result
   does not change. Use *--notify* to hear of a repository that is down.
 
-A *sync* is recorded in both repositories, and *sync --follow* is one run. The expiry that follows a
+A *sync* is recorded in both repositories, and *sync --follow* ends one run and begins the next after its first
+round, and whenever it begins or ceases to fail. Each such end is notified. The expiry that follows a
 backup is part of that backup's run.
 
 A repository keeps the last 200 runs of each command, for up to a year. The last result of each

@@ -370,9 +370,10 @@ exit status does not change. A dry run reports nothing.
 	Add one line to _FILE_ for each run, with the time, the result and the amounts or the error.
 	*-* means standard error, which suits the journal of systemd. *--quiet* does not hide the line.
 
-A run that exits with 2 or 5 is logged as refused, and is not a failure, so nothing is sent. The
-exception is a repository that cannot be opened, as when its disk is not mounted or its key is
-wrong. An interrupted run is a failure. A run that is killed sends nothing, but *barge check* reports it.
+A wrong option, a held lock and a server that does not belong to the repository are logged as refused.
+They are no failures, so nothing is sent. Anything else that stops a backup, a sync or a drill is a
+failure, also if the exit code is 2: an unmounted disk, a wrong key, or a right that was revoked.
+An interrupted run is a failure. A run that is killed sends nothing, but *barge check* reports it.
 
 If no repository can record a failure that is posted, barge notes it in a file below
 _~/.local/state/barge_, so that the next success on that host is posted too.

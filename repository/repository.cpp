@@ -6,6 +6,7 @@
 #include <ranges>
 #include "base/damage.h"
 #include "base/file.h"
+#include "base/refused.h"
 #include "base/text.h"
 #include "repository/journal.h"
 #include "repository/keys/key_objects.h"
@@ -250,8 +251,8 @@ void Repository::claim_for(const Subject& subject) const {
   const auto existing = this->subject();
   if (!existing) throw_damaged_object(names.front(), "nothing else says what the repository holds");
   const auto refuse = [&](const std::string& has, const std::string& given) {
-    base::throw_usage(fmt::format("{} holds {}, not {}", base::quote(location_), has, given),
-                      "each needs a repository of its own: make one with 'barge init'");
+    base::throw_refused(fmt::format("{} holds {}, not {}", base::quote(location_), has, given),
+                        "each needs a repository of its own: make one with 'barge init'");
   };
   if (existing->system_identifier != subject.system_identifier)
     refuse(describe(*existing), describe(subject));

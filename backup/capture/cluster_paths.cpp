@@ -6,6 +6,7 @@
 
 #include "backup/catalog/cluster_record.h"
 #include "base/error.h"
+#include "base/refused.h"
 #include "base/text.h"
 #include "postgres/files/control_file.h"
 #include "postgres/files/data_directory.h"
@@ -64,7 +65,7 @@ UserExclusions::UserExclusions(const std::vector<std::string>& patterns,
 bool UserExclusions::match(const archive::RelativePath& path, bool is_regular_file) const {
   if (exclusions_.patterns.empty() || !exclusions_.match("./" + path.text(), path)) return false;
   if (!is_vital(path, is_regular_file)) return true;
-  base::throw_usage(
+  base::throw_refused(
       fmt::format("--exclude matches {}, without which the cluster cannot be restored",
                   base::quote(path.text())),
       "'./log' matches only at the top of the data directory, and 'log' matches at any depth");

@@ -5,6 +5,7 @@
 #include "backup/capture/cluster_archive.h"
 #include "backup/capture/cluster_snapshot.h"
 #include "backup/capture/own_server.h"
+#include "base/refused.h"
 #include "engine/context.h"
 #include "repository/journal.h"
 #include "transport/protocol/remote_events.h"
@@ -114,12 +115,16 @@ Message send_preview(Request& request, const CaptureOptions& options,
 }
 
 Message take_snapshot(Request& request, const CaptureOptions& options,
-                      const engine::Context& context) {
+                      const engine::Context& context) try {
   const auto repository = open_callers_repository(request);
   const auto backup =
       back_up_to_repository(for_own_server(request, options), repository, {}, context).backup;
   if (const auto healed = record_healed_objects(repository)) context.events.note(*healed);
   return base::to_record(backup);
+} catch (const base::Refused& refused) {
+  // An error frame would not tell a refusal from a failure.
+  if (!request.arguments.is_set("takes_refusal") || refused.kind() != base::ErrorKind::usage) throw;
+  return Message().add("refused", refused.what()).add("hint", refused.hint());
 }
 
 Message write_archive(Request& request, const CaptureOptions& options,
@@ -145,10 +150,13 @@ Message ask_with_repository(std::string_view method, const Via& via, const Captu
   }
   auto [connection, arguments] = choose_host(via, options, handlers, context);
   if (repository != nullptr) {
-    arguments.add("repository", repository->location());
+    arguments.add("repository", repository->location()).add_number("takes_refusal", 1);
     if (const auto key = repository->key()) arguments.add("key", key->write_only().text());
   }
-  return ask(*connection, method, arguments, via, context)->result();
+  auto result = ask(*connection, method, arguments, via, context)->result();
+  if (const auto refusal = result.text("refused"); !refusal.empty())
+    base::throw_refused(connection->peer() + ": " + refusal, result.text("hint"));
+  return result;
 }
 
 }  // namespace

@@ -12,6 +12,7 @@
 #include "base/accounts.h"
 #include "base/checksum.h"
 #include "base/environment.h"
+#include "base/refused.h"
 #include "base/small_file.h"
 #include "base/text.h"
 #include "postgres/files/data_directory.h"
@@ -271,15 +272,15 @@ void Source::open_files(const CaptureOptions& options) {
   record.server_started = session->server_started();
   wal = std::make_unique<WalCapture>(session->replication_parameters(), cancellation_);
   if (const auto identifier = wal->system_identifier(); identifier != record.system_identifier) {
-    base::throw_usage(fmt::format("{} has system identifier {}, but the cluster in {} has {}",
-                                  session->description(), identifier, base::quote(directory),
-                                  record.system_identifier),
-                      "connect to the server that runs on that directory, on its own host");
+    base::throw_refused(fmt::format("{} has system identifier {}, but the cluster in {} has {}",
+                                    session->description(), identifier, base::quote(directory),
+                                    record.system_identifier),
+                        "connect to the server that runs on that directory, on its own host");
   }
 }
 
 void refuse_salvaged_cluster(const Source& source, const std::string& remedy) {
-  base::throw_usage(
+  base::throw_refused(
       fmt::format("this cluster comes from a salvage, and lacks what {} lists",
                   base::quote(source.record.data_directory + '/' + salvage_path)),
       "its backups could push out sound ones. If it is the real server now, " + remedy);

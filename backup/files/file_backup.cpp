@@ -4,6 +4,7 @@
 #include "backup/files/empty_source.h"
 #include "base/error.h"
 #include "base/path_text.h"
+#include "base/refused.h"
 #include "repository/lock.h"
 #include "repository/snapshot/change_finder.h"
 
@@ -37,7 +38,7 @@ repository::Backup back_up_files(const repository::Repository& repository,
 
   // With retention, a series of empty backups would push out the real ones.
   if (context.events.progress().entries == 0) {
-    base::throw_usage("there is nothing to back up", "--exclude leaves out all that was named");
+    base::throw_refused("there is nothing to back up", "--exclude leaves out all that was named");
   }
   repository.claim_for({});
   return snapshot.publish(

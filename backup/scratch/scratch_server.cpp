@@ -16,6 +16,7 @@
 #include "base/environment.h"
 #include "base/path_text.h"
 #include "base/program_run.h"
+#include "base/refused.h"
 #include "base/small_file.h"
 #include "base/text.h"
 #include "postgres/client/programs.h"
@@ -60,7 +61,8 @@ int find_major_version(const repository::Repository& repository, const Target& t
   repository.require_content_key();
   const auto details = repository::Journal(repository).find(target.backup).details;
   if (ClusterRecord::is_in(details)) return base::from_record<ClusterRecord>(details).major_version;
-  base::throw_usage(base::quote(repository.location()) + " holds plain directories, not a cluster");
+  base::throw_refused(base::quote(repository.location()) +
+                      " holds plain directories, not a cluster");
 }
 
 }  // namespace
@@ -207,7 +209,7 @@ void ScratchServer::fail(const std::string& problem) const {
   context_.cancellation.check();
   throw_if_read_failed();
   const auto gist = summarize_output(log());
-  if (gist.find("contains errors") != gist.npos) base::throw_usage("--set: " + gist);
+  if (gist.find("contains errors") != gist.npos) base::throw_refused("--set: " + gist);
   const bool may_lack_setting =
       gist.find("resource manager") != gist.npos || gist.find("increase") != gist.npos;
   base::throw_failure(
@@ -365,8 +367,8 @@ std::uint32_t ScratchServer::find_database(const std::string& name) const {
   const auto names =
       query(maintenance_database_,
             "SELECT datname FROM pg_database WHERE NOT datistemplate ORDER BY 1 LIMIT 20");
-  base::throw_usage("there is no database " + base::quote(name) + " at that target",
-                    fmt::format("the databases are {}", fmt::join(names, ", ")));
+  base::throw_refused("there is no database " + base::quote(name) + " at that target",
+                      fmt::format("the databases are {}", fmt::join(names, ", ")));
 }
 
 }  // namespace barge::backup

@@ -14,6 +14,7 @@
 #include "backup/sync/wal_follower.h"
 #include "backup/sync/wal_sync.h"
 #include "base/backoff.h"
+#include "base/refused.h"
 #include "engine/io_pool.h"
 #include "repository/journal_objects.h"
 #include "repository/lock.h"
@@ -93,7 +94,7 @@ void refuse_test_copy(const repository::Journal& journal, const std::vector<Back
   if (!journal.state().adoptions.empty() || second_journal.backups().empty()) return;
   for (const auto& backup : unsent) {
     if (walstream::is_copy_adopted(second, backup.details.text("copy_mark"))) continue;
-    base::throw_usage(
+    base::throw_refused(
         fmt::format("the backup {} is of a restored copy, and not of the server that {} follows",
                     backup.id, base::quote(second.location())),
         "if that copy has replaced the real server, run 'barge backup --adopt' on it once");
@@ -103,9 +104,9 @@ void refuse_test_copy(const repository::Journal& journal, const std::vector<Back
 void check_pair(const Repository& first, const Repository& second) {
   first.require_content_key();
   if (first.id() == second.id()) {
-    base::throw_usage(fmt::format("{} and {} are the same repository",
-                                  base::quote(first.location()), base::quote(second.location())),
-                      "make the second repository with 'barge init', and not by copying files");
+    base::throw_refused(fmt::format("{} and {} are the same repository",
+                                    base::quote(first.location()), base::quote(second.location())),
+                        "make the second repository with 'barge init', and not by copying files");
   }
 }
 
@@ -180,18 +181,23 @@ class RetriedStep {
     work();
     backoff_.reset();
     last_problem_.clear();
+    failure_.reset();
   } catch (const walstream::Refusal&) {
     throw;
   } catch (const base::Error& error) {
     if (error.kind() == base::ErrorKind::cancelled || error.kind() == base::ErrorKind::usage) throw;
     next_attempt_ = std::chrono::steady_clock::now() + backoff_.next();
+    if (error.kind() != base::ErrorKind::locked) failure_ = error;
     if (std::exchange(last_problem_, error.what()) == error.what()) return;
     const auto message = last_problem_ + "; trying again";
     error.kind() == base::ErrorKind::locked ? events.note(message)
                                             : events.warn(message, error.hint());
   }
 
+  const std::optional<base::Error>& failure() const { return failure_; }
+
  private:
+  std::optional<base::Error> failure_;
   base::Backoff backoff_{round_pause, std::chrono::seconds(30)};
   std::chrono::steady_clock::time_point next_attempt_;
   std::string last_problem_;
@@ -229,14 +235,15 @@ SyncReport sync(const Repository& first, const Repository& second, const SyncOpt
 }
 
 void follow(const Repository& first, const Repository& second, const SyncOptions& options,
-            const engine::Context& context,
-            const std::function<void(const SyncReport&)>& on_round) {
+            const engine::Context& context, const std::function<void(const SyncReport&)>& on_round,
+            const std::function<void(const std::optional<base::Error>&)>& on_change) {
   check_pair(first, second);
   WalFollower follower(first, second, context);
   // WAL must flow whatever keeps the backups from being copied, so each has its own pauses.
   RetriedStep backups;
   RetriedStep wal;
   std::optional<std::uint64_t> synced_number;
+  std::optional<bool> was_failing;
   while (true) {
     backups.run(context.events, [&] {
       const auto number = repository::JournalEnd::find(first, synced_number.value_or(0)).number;
@@ -254,6 +261,8 @@ void follow(const Repository& first, const Repository& second, const SyncOptions
       follow_wal(follower, first, second, context, report);
       on_round(report);
     });
+    const auto& failure = (backups.failure() ? backups : wal).failure();
+    if (std::exchange(was_failing, failure.has_value()) != failure.has_value()) on_change(failure);
     context.cancellation.sleep_until(std::chrono::steady_clock::now() + round_pause);
   }
 }

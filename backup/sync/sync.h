@@ -38,8 +38,11 @@ SyncReport sync(const repository::Repository& first, const repository::Repositor
 
 // Keeps `second` current until the context is cancelled, and passes the report of each round to
 // `on_round`. A failure is a warning, and the round is tried again, unless that cannot help.
+// `on_change` gets the outcome of the first round, and later that of each round which begins or
+// ends a series of failures.
 void follow(const repository::Repository& first, const repository::Repository& second,
             const SyncOptions& options, const engine::Context& context,
-            const std::function<void(const SyncReport&)>& on_round);
+            const std::function<void(const SyncReport&)>& on_round,
+            const std::function<void(const std::optional<base::Error>&)>& on_change);
 
 }  // namespace barge::backup

@@ -116,6 +116,7 @@ void store(const BackupRequest& request, Invocation& invocation, TrackedRun& run
   const InterruptHandler interrupts(invocation);
   request.cluster.via(invocation);  // Reports a bad --via before the repository is opened.
   const auto repository = run.open(request.repository);
+  run.expect_success();
   const bool is_cluster = request.paths.empty();
   const auto made = repository::writing_to(repository, is_cluster, [&] {
     return is_cluster ? store_cluster(request, repository, invocation)
@@ -146,6 +147,7 @@ void write_archive(const BackupRequest& request, Invocation& invocation, Tracked
   const auto& capture = request.cluster.capture;
   const auto via = request.cluster.via(invocation);
   run.begin(request.output);
+  run.expect_success();
   ArchiveOutput output(request.output, invocation);
   output.give_to_owner_of_directory();
   std::optional<InterruptHandler> interrupts;

@@ -24,6 +24,10 @@ void drill(DrillRequest& request, Invocation& invocation, TrackedRun& run) {
   const InterruptHandler interrupts(invocation);
   const auto repository = run.open(
       request.repository, [&] { return request.repository.open_to_restore(invocation, false); });
+  // A target that someone has typed may be out of reach.
+  if (target.backup.empty() && !target.timeline &&
+      (target.kind == backup::Target::Kind::none || target.kind == backup::Target::Kind::latest))
+    run.expect_success();
   invocation.console.start_progress("drilling");
   const auto result = backup::drill(
       repository, request.options, invocation.context(), [&](const backup::DrillOutcome& outcome) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <set>
 
+#include "base/refused.h"
 #include "cli/commands/upkeep_commands.h"
 #include "cli/interrupt.h"
 #include "cli/options/key_file.h"
@@ -32,16 +33,22 @@ std::pair<Repository, Repository> open_both(const SyncRequest& request, Invocati
   const auto& second_location = request.second.repository.location;
   const std::shared_ptr first =
       request.first.address(global.store)->open(invocation.reader_cancellation);
-  const auto second = request.second.open_store(global, invocation.store_cancellation);
+  request.second.repository.address(global.store);  // A location that is not valid is bad usage.
   run.begin(request.first.location);
   run.set_destination(second_location);
+  run.expect_success();
   const auto first_key = read_key(global.key, invocation.cancellation);
-  const auto second_key = read_key(request.second.key, invocation.cancellation);
+  std::shared_ptr<transport::Store> second;
+  const auto second_store = [&] {
+    if (!second) second = request.second.open_store(global, invocation.store_cancellation);
+    return second;
+  };
+  const bool may_share_key = first_key && !request.second.key.is_given();
   const auto shares_key = [&] {
-    return first_key && !second_key && Repository::is_encrypted(second, second_location) == true;
+    return may_share_key && Repository::is_encrypted(second_store(), second_location) == true;
   };
   const auto open_first = [&] {
-    const bool is_plain = first_key && !second_key &&
+    const bool is_plain = may_share_key &&
                           Repository::is_encrypted(first, request.first.location) == false &&
                           shares_key();
     invocation.repository
@@ -50,7 +57,9 @@ std::pair<Repository, Repository> open_both(const SyncRequest& request, Invocati
     return invocation.repository.value();
   };
   const auto open_second = [&] {
-    Repository opened(second, second_location, shares_key() ? first_key : second_key);
+    Repository opened(
+        second_store(), second_location,
+        shares_key() ? first_key : read_key(request.second.key, invocation.cancellation));
     opened.require_current_key();
     return opened;
   };
@@ -58,7 +67,7 @@ std::pair<Repository, Repository> open_both(const SyncRequest& request, Invocati
     run.open(request.first, open_first);
   } catch (const base::Error& error) {
     try {
-      if (error.kind() != base::ErrorKind::usage) run.open_destination(request.second, open_second);
+      run.open_destination(request.second, open_second);
     } catch (const base::Error&) {
       throw base::Error(error);
     }
@@ -83,17 +92,22 @@ void follow_until_interrupt(const SyncRequest& request, const Repository& first,
   backup::SyncReport total;
   std::set<std::string> known_damage;
   try {
-    follow(first, second, request.options, invocation.context(),
-           [&](const backup::SyncReport& report) {
-             for (const auto& id : report.backups)
-               console.tell("copied the backup " + total.backups.emplace_back(id));
-             total.wal_segments += report.wal_segments;
-             total.stored_bytes += report.stored_bytes;
-             for (const auto& problems : {report.damage, report.repair.problems})
-               for (const auto& problem : problems)
-                 if (known_damage.insert(problem).second)
-                   console.warn(problem, "run 'barge verify' and 'barge repair'");
-           });
+    follow(
+        first, second, request.options, invocation.context(),
+        [&](const backup::SyncReport& report) {
+          for (const auto& id : report.backups)
+            console.tell("copied the backup " + total.backups.emplace_back(id));
+          total.wal_segments += report.wal_segments;
+          total.stored_bytes += report.stored_bytes;
+          for (const auto& problems : {report.damage, report.repair.problems})
+            for (const auto& problem : problems)
+              if (known_damage.insert(problem).second)
+                console.warn(problem, "run 'barge verify' and 'barge repair'");
+        },
+        [&](const std::optional<base::Error>& failure) {
+          run.restart(failure);
+          run.set_unsolved(failure);
+        });
   } catch (const base::Error& error) {
     if (error.kind() != base::ErrorKind::cancelled) throw;
   }
@@ -112,9 +126,9 @@ void sync(const SyncRequest& request, Invocation& invocation, TrackedRun& run) {
   // Whoever controls the destination's storage could have replaced an encrypted repository with an
   // unencrypted one.
   if (first.is_encrypted() && !second.is_encrypted() && !request.allows_plain) {
-    base::throw_usage(base::quote(second.location()) +
-                          " is not encrypted, so the backups would be stored there in the clear",
-                      "if that is intended, give --to-plain");
+    base::throw_refused(base::quote(second.location()) +
+                            " is not encrypted, so the backups would be stored there in the clear",
+                        "if that is intended, give --to-plain");
   }
   // The note that pinning has failed must be printed even when standard error is a log file.
   invocation.console.always_show_notes();

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 
+#include "backup/health/health.h"
 #include "backup/health/run_health.h"
 #include "base/text.h"
 #include "cli/output/backup_listing.h"
@@ -247,6 +248,10 @@ std::string status_as_metrics(const Status& status, const std::string& location)
   if (const auto time = find_exposure(status, now).safe_until)
     add("safe_until_timestamp_seconds", "The time up to which the repository has every change.",
         in_seconds(*time));
+  const auto findings =
+      judge_repository(status, {.backup_age = {}, .wal_age = {}, .verify_age = {}}, now);
+  add("check_state", "The exit code of barge check without its limits on ages.",
+      static_cast<int>(std::ranges::max(findings, {}, &backup::Finding::severity).severity));
   add("status_timestamp_seconds", "When these metrics were read.", in_seconds(now));
   return text + runs_as_metrics(status, fmt::format("repo=\"{}\"", label));
 }

@@ -8,6 +8,7 @@
 
 #include "base/checksum.h"
 #include "base/environment.h"
+#include "base/refused.h"
 #include "base/text.h"
 #include "cli/interrupt.h"
 #include "cli/output/run_listing.h"
@@ -119,17 +120,48 @@ repository::Repository TrackedRun::open_place(const OpenRepository& open_it, Ope
   return repository;
 }
 
-void TrackedRun::end(const std::optional<base::Error>& error) {
-  is_failure_ = is_failure_ ||
-                (error && error->kind() != ErrorKind::usage && error->kind() != ErrorKind::locked);
+void TrackedRun::end(const std::exception* exception) {
+  const auto error = exception != nullptr ? base::as_error(*exception) : unsolved_;
+  const bool is_refusal =
+      error && (error->kind() == ErrorKind::locked ||
+                (error->kind() == ErrorKind::usage &&
+                 (!expects_success_ || dynamic_cast<const base::Refused*>(exception) != nullptr)));
+  is_failure_ = is_failure_ || (error && !is_refusal);
+  std::optional<InterruptHandler> interrupts;
+  if (!places_.empty()) interrupts.emplace(invocation_);
+  record_end(error);
+}
+
+void TrackedRun::restart(const std::optional<base::Error>& error) {
+  is_failure_ = error.has_value();
+  record_end(error);
+  JsonObject result;
+  result.text("command", record_.command).boolean("ok", !error);
+  if (error) result.object("error", error_as_json(*error));
+  announce(result);
+  is_failure_ = false;
+  recorded_ends_ = 0;
+  offset_ = invocation_.console.elapsed();
+  record_ = {.command = record_.command, .started = base::now(), .host = record_.host};
+  for (auto& former : std::exchange(places_, {})) {
+    auto start = record_;
+    start.source = former.source;
+    start.destination = former.destination;
+    places_
+        .emplace_back(former.recorder.repository(), start, invocation_.console.progress(),
+                      former.reconnect)
+        .has_failed_before =
+        std::async(std::launch::deferred, [has_failed = error.has_value()] { return has_failed; });
+  }
+}
+
+void TrackedRun::record_end(const std::optional<base::Error>& error) {
   record_.state = error ? RunState::failed : RunState::ok;
-  record_.finished = record_.started +
-                     std::chrono::floor<std::chrono::microseconds>(invocation_.console.elapsed());
+  record_.finished = record_.started + std::chrono::floor<std::chrono::microseconds>(
+                                           invocation_.console.elapsed() - offset_);
   if (error) record_.failure = std::string(error->what()).substr(0, longest_failure_bytes);
   record_.warnings = invocation_.console.warning_count();
   add_progress(record_, invocation_.console.progress());
-  if (places_.empty()) return;
-  const InterruptHandler interrupts(invocation_);
   for (auto& place : places_) {
     try {
       end_in(place, error);
@@ -196,7 +228,10 @@ std::string TrackedRun::summarise(bool has_recovered,
 }
 
 void TrackedRun::announce(JsonObject result) try {
-  if (place_.empty()) return;
+  // `restart` has announced an unsolved failure already.
+  if (place_.empty() ||
+      (unsolved_ && record_.failure == unsolved_->what() && invocation_.cancellation.requested()))
+    return;
   auto& console = invocation_.console;
   console.show_all_warnings();
   // An unmounted disk or a replaced key exits like bad usage, but nothing else would report it.
@@ -236,10 +271,10 @@ Action track_runs(Options& options, std::function<void(Invocation&, TrackedRun&)
     try {
       work(invocation, *run);
     } catch (const std::exception& error) {
-      run->end(base::as_error(error));
+      run->end(&error);
       throw;
     }
-    run->end(std::nullopt);
+    run->end(nullptr);
   };
 }
 

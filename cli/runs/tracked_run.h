@@ -34,8 +34,16 @@ class TrackedRun {
   // Makes the coming error count as a failure, whatever its kind.
   void fail() { is_failure_ = true; }
 
+  // From now on, an error of the kind `usage` is a failure too, unless it is a base::Refused.
+  void expect_success() { expects_success_ = true; }
+  // For a run that goes on for ever. Records and announces its outcome so far as the end of one
+  // run, and begins the next. The caller has an InterruptHandler.
+  void restart(const std::optional<base::Error>& error);
+  // Makes a run that ends without an error count as failed with this one, or undoes that.
+  void set_unsolved(std::optional<base::Error> error) { unsolved_ = std::move(error); }
+
   // Records the end of the run.
-  void end(const std::optional<base::Error>& error);
+  void end(const std::exception* exception);
   // Calls the hooks. `result` is the object of --json.
   void announce(JsonObject result);
 
@@ -54,6 +62,7 @@ class TrackedRun {
 
   repository::Repository open_place(const OpenRepository& open_it, OpenStore reconnect,
                                     const std::string& source, const std::string& destination);
+  void record_end(const std::optional<base::Error>& error);
   void end_in(Place& place, const std::optional<base::Error>& error);
   bool follows_failure();
   std::string summarise(bool has_recovered, std::string (*as_data)(std::string_view)) const;
@@ -69,6 +78,10 @@ class TrackedRun {
   // An error that is no failure is bad usage, a held lock or a refused stranger.
   bool is_failure_ = false;
   bool has_failed_to_open_ = false;
+  bool expects_success_ = false;
+  std::optional<base::Error> unsolved_;
+  // The time since the command began at which this run began.
+  std::chrono::duration<double> offset_{};
 };
 
 // Declares the options of the hooks, and returns an action that tracks `work`.

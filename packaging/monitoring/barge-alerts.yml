@@ -70,6 +70,31 @@ groups:
           summary: "The receiver of {{ $labels.repo }} is not streaming"
           description: "Look at its log."
 
+      - alert: BargeReceiverNeverCaughtUp
+        expr: barge_receiver_streaming unless barge_wal_caught_up_timestamp_seconds
+        for: 1h
+        labels: {severity: critical}
+        annotations:
+          summary: "The receiver of {{ $labels.repo }} has never caught up"
+          description: "Look at its log."
+
+      # These two cover what no other rule names, such as pages that fail their checksums.
+      - alert: BargeCheckCritical
+        expr: barge_check_state == 2
+        for: 15m
+        labels: {severity: critical}
+        annotations:
+          summary: "barge check is critical for {{ $labels.repo }}"
+          description: "barge check gives the reason."
+
+      - alert: BargeCheckWarning
+        expr: barge_check_state == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "barge check warns of {{ $labels.repo }}"
+          description: "barge check gives the reason."
+
       - alert: BargeWalGap
         expr: barge_wal_open_gaps > 0
         labels: {severity: critical}

@@ -7,15 +7,17 @@
 #include <memory>
 
 #include "base/error.h"
+#include "base/refused.h"
 
 namespace barge::postgres {
 namespace {
 
 [[noreturn]] void refuse_options(const std::string& reason) {
-  base::throw_usage("the connection string is not valid" + reason,
-                    "write KEY=VALUE pairs, with quotes around a value that has a space, or a URI "
-                    "with its special characters percent-encoded; a password is safest in "
-                    "~/.pgpass");
+  base::throw_refused(
+      "the connection string is not valid" + reason,
+      "write KEY=VALUE pairs, with quotes around a value that has a space, or a URI "
+      "with its special characters percent-encoded; a password is safest in "
+      "~/.pgpass");
 }
 
 bool is_uri(const std::string& text) {

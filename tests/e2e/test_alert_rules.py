@@ -62,3 +62,7 @@ def test_the_metrics_exist_and_raise_the_alerts(primary, repository, receive):
     shell("barge backup -r repo -h $PWD/nowhere", 1)
     shell("barge expire -r repo --backup 1999", 1)
     assert_alerts(read_samples(), 10, ["BargeBackupFailed", "BargeRunFailed"])
+    assert_alerts({'barge_status_timestamp_seconds{repo="repo"}': 0, **{
+        name: value for name, value in read_samples().items()
+        if name.startswith(("barge_check_state", "barge_receiver_streaming"))}},
+        70, ["BargeMetricsStale", "BargeCheckCritical", "BargeReceiverNeverCaughtUp"])

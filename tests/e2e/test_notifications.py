@@ -63,6 +63,46 @@ def test_the_success_after_a_repository_was_away_is_posted(webhook, outage, code
     assert [post["ok"] for post in webhook.posts] == [False, True]
 
 
+def test_an_empty_mount_point_is_a_failure_although_it_exits_with_2(webhook):
+    shell(f"{BACKUP}; rm tree/file; {BACKUP}", 2)
+    assert "is empty" in shell("barge check -r repo", 2).stdout
+    shell("barge init -r cluster; barge backup -r cluster -D tree", 2)
+    shell("mkdir second; barge sync -r repo --to second", 2)
+    shell("barge init -r second; barge sync -r repo --to second --to-key-file missing", 2)
+    assert [(post["command"], post["ok"]) for post in webhook.posts] == [
+        ("backup", False), ("backup", False), ("sync", False), ("sync", False)]
+    assert [run["ok"] for run in result_of("history -r repo --only sync")["runs"]] == [False] * 2
+
+
+@pytest.mark.parametrize("way", ["", "--via db1 $SSH"])
+def test_a_stranger_is_no_failure_and_a_revoked_right_is(webhook, primary, ssh_server, way):
+    backup = f"barge backup {way} -h {primary.sockets}"
+    shell(f"{BACKUP}; {backup} -r repo -U postgres", 2)
+    assert webhook.posts == [] and "OK" in shell("barge check -r repo").stdout
+    primary.sql("CREATE ROLE weak LOGIN REPLICATION")
+    shell(f"barge init -r cluster; {backup} -r cluster -U weak", 2)
+    assert [post["ok"] for post in webhook.posts] == [False]
+
+
+def test_a_follower_reports_when_it_begins_and_ceases_to_fail(webhook):
+    def wait_for(outcomes):
+        wait_until(lambda: [post["ok"] for post in webhook.posts] == outcomes, "it has posted")
+
+    shell(f"barge init -r second; {BACKUP}; mv second away; barge sync -r repo --to second", 1)
+    shell("mv away second")
+    with subprocess.Popen("exec barge sync -r repo --to second --follow -q", shell=True) as process:
+        try:
+            wait_for([False, True])
+            shell(f"mv second away; {BACKUP}")
+            wait_for([False, True, False])
+            shell("mv away second")
+            wait_for([False, True, False, True])
+            shell("barge check -r second")
+        finally:
+            process.kill()
+    assert "the last sync failed" in shell("barge check -r second", 1).stdout
+
+
 def test_names_stay_data_in_the_text_and_in_the_command(webhook):
     write_tree({"barge.conf": b"[db]\nrepo = repo\non-failure = cat >given\n"})
     name = "<!channel> & `*@here*`\n$(touch injected)"

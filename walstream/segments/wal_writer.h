@@ -6,6 +6,7 @@
 #include <functional>
 #include <optional>
 
+#include "base/refused.h"
 #include "postgres/wal/timeline_history.h"
 #include "walstream/segments/position.h"
 #include "walstream/segments/wal_archive.h"
@@ -61,9 +62,9 @@ std::string source_of(const std::string& host, const std::filesystem::path& data
 inline std::string source_of_spool(const std::string& spool_id) { return "spool:" + spool_id; }
 
 // The writer is not the server whose history the repository holds. An adoption lifts the refusal.
-class Refusal : public base::Error {
+class Refusal : public base::Refused {
  public:
-  using Error::Error;
+  using Refused::Refused;
 };
 
 inline constexpr const char* rollback_hint =
