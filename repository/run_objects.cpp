@@ -32,8 +32,7 @@ std::string heartbeat_prefix(const ListedRun& run) { return "heartbeats/" + run_
 
 std::optional<ListedRun> parse_run_name(const ObjectName& name) {
   auto text = name.text();
-  std::ranges::replace_if(
-      text, [](char letter) { return letter == '/' || letter == '.'; }, '-');
+  std::ranges::replace_if(text, [](char letter) { return letter == '/' || letter == '.'; }, '-');
   const auto words = base::split(text, '-');
   if (words.size() != 7) return std::nullopt;
   const auto number_at = [&](std::size_t index) {

@@ -63,8 +63,8 @@ RunRecorder::RunRecorder(Repository repository, RunRecord start, Sampler sample,
 
 // `expire` also removes the old runs of commands that are no longer run.
 ListedRuns RunRecorder::choose_name(transport::Store& store) {
-  auto listed = list_runs(store, name_.command == "expire" ? "" : name_.command,
-                          most_old_runs_listed);
+  auto listed =
+      list_runs(store, name_.command == "expire" ? "" : name_.command, most_old_runs_listed);
   const auto& own = listed[name_.command];
   name_.number = own.empty() ? 1 : own.front().number + 1;
   return listed;

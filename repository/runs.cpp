@@ -120,7 +120,7 @@ std::vector<ListedRun> choose_latest_runs(const std::vector<ListedRun>& runs) {
     // was interrupted has no verdict.
     has_failure = has_failure || part == RunPart::failed;
     if (part == RunPart::start ? ++open <= most_open_runs_read
-   : ++ended == 1 || (ended == 2 && has_failure))
+                               : ++ended == 1 || (ended == 2 && has_failure))
       chosen.push_back(run);
   }
   return chosen;

@@ -84,7 +84,8 @@ struct RunQuery {
 std::vector<RunRecord> read_runs(const Repository& repository, const RunQuery& query = {});
 
 // Like `read_runs`, but returns only what tells the present state of each command: the last run
-// that has recorded its end, the one before it if either has failed, and the recent runs without an end.
+// that has recorded its end, the one before it if either has failed, and the recent runs without an
+// end.
 std::vector<RunRecord> read_latest_runs(const Repository& repository,
                                         const std::string& command = {});
 

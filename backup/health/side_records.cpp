@@ -34,10 +34,11 @@ std::vector<std::string> find_lost_side_records(const repository::Repository& re
   std::vector<transport::ObjectName> names;
   repository.store().list("", [&](const transport::ObjectName& name, std::uint64_t /*size*/) {
     if (side_record_kind(name.text()) && !name.text().starts_with(repository::runs_prefix))
-    names.push_back(name);
+      names.push_back(name);
   });
   // A store that only appends keeps older runs too, but nothing reads them.
-  for (const auto& [command, runs] : repository::list_runs(repository.store(), "", repository::most_runs_kept))
+  for (const auto& [command, runs] :
+       repository::list_runs(repository.store(), "", repository::most_runs_kept))
     for (const auto& run : runs) names.push_back(run.name_of(run.last_part()));
   std::erase_if(names, [&](const auto& name) { return !sample.includes(name.text()); });
   const auto is_lost = [&](std::uint64_t index) {

@@ -27,11 +27,14 @@ void declare_report_request(Options& options, ReportRequest& request) {
 }
 
 RepositoryReport read_report(const ReportRequest& request, Invocation& invocation) {
-  return RepositoryReport::read(request.repository.open(invocation), request.health, invocation.context());
+  return RepositoryReport::read(request.repository.open(invocation), request.health,
+                                invocation.context());
 }
 
-std::vector<FleetAnswer<RepositoryReport>> ask_for_reports(const ReportRequest& request, Invocation& invocation) {
-  if (request.fleet.is_given()) return request.fleet.ask(invocation, declare_report_request, read_report);
+std::vector<FleetAnswer<RepositoryReport>> ask_for_reports(const ReportRequest& request,
+                                                           Invocation& invocation) {
+  if (request.fleet.is_given())
+    return request.fleet.ask(invocation, declare_report_request, read_report);
   const auto& profile = invocation.options.profile;
   FleetAnswer<RepositoryReport> answer{profile.empty() ? request.repository.location : profile};
   try {
@@ -50,12 +53,14 @@ void write_report(const ReportRequest& request, Invocation& invocation) {
   std::vector<RepositoryReport> reports;
   for (auto& [name, location, result, failure] : ask_for_reports(request, invocation)) {
     if (failure)
-      invocation.console.warn(base::quote(name) + " cannot be read: " + failure->what(), failure->hint());
+      invocation.console.warn(base::quote(name) + " cannot be read: " + failure->what(),
+                              failure->hint());
     reports.push_back(result ? std::move(*result) : RepositoryReport::of_failure(failure.value()));
     reports.back().name = name;
   }
   const auto worst = std::ranges::max_element(reports, {}, &RepositoryReport::severity)->severity();
-  invocation.result.text("state", std::array{"OK", "WARNING", "CRITICAL"}.at(static_cast<std::size_t>(worst)));
+  invocation.result.text(
+      "state", std::array{"OK", "WARNING", "CRITICAL"}.at(static_cast<std::size_t>(worst)));
   output.write(base::as_bytes(report_as_page(std::move(reports), base::now()).markup()));
   output.commit();
 }
@@ -69,10 +74,11 @@ Action declare_report_options(Options& options) {
 }  // namespace
 
 Command report_command() {
-  return {"report",
-          "Write a web page about the state of the backups",
-          {"barge report --repo /srv/backups/main -o main.html", "barge report --all -o fleet.html"},
-          declare_report_options};
+  return {
+      "report",
+      "Write a web page about the state of the backups",
+      {"barge report --repo /srv/backups/main -o main.html", "barge report --all -o fleet.html"},
+      declare_report_options};
 }
 
 }  // namespace barge::cli

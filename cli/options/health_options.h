@@ -25,7 +25,8 @@ class HealthOptions {
     using std::chrono::hours;
     const backup::HealthLimits usual;
     auto result = given_;
-    if (result.backup_age == not_given) result.backup_age = is_second ? hours(50) : usual.backup_age;
+    if (result.backup_age == not_given)
+      result.backup_age = is_second ? hours(50) : usual.backup_age;
     if (result.wal_age == not_given) result.wal_age = is_second ? hours(26) : usual.wal_age;
     return result;
   }

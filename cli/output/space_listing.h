@@ -13,7 +13,7 @@ struct SpaceRow : backup::SpaceShare {
   bool is_remainder = false;
 };
 
-// Each list is cut after `most_rows` items, and the rest becomes one row. 
+// Each list is cut after `most_rows` items, and the rest becomes one row.
 std::vector<SpaceRow> space_as_rows(const backup::SpaceUse& use, std::size_t most_rows);
 // For example "42%" or "0.3%".
 std::string format_share(std::uint64_t part, std::uint64_t whole);

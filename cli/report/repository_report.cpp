@@ -4,9 +4,11 @@
 
 namespace barge::cli {
 
-RepositoryReport RepositoryReport::read(const repository::Repository& repository, const HealthOptions& health,
+RepositoryReport RepositoryReport::read(const repository::Repository& repository,
+                                        const HealthOptions& health,
                                         const engine::Context& context) {
-  RepositoryReport report{.location = repository.location(), .status = backup::read_status(repository, context)};
+  RepositoryReport report{.location = repository.location(),
+                          .status = backup::read_status(repository, context)};
   auto limits = health.limits(report.status->is_second());
   // Commits wait only for the receiver of the first repository.
   if (report.status->is_second()) limits.requires_synchronous = false;
@@ -25,9 +27,8 @@ RepositoryReport RepositoryReport::read(const repository::Repository& repository
   return report;
 }
 
-RepositoryReport RepositoryReport::of_failure( const base::Error& error) {
-  return {
-          .findings = {{backup::Severity::critical,
+RepositoryReport RepositoryReport::of_failure(const base::Error& error) {
+  return {.findings = {{backup::Severity::critical,
                         std::string("the repository cannot be read: ") + error.what()}}};
 }
 

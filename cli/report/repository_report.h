@@ -1,7 +1,7 @@
 #pragma once
 
-#include "cli/options/health_options.h"
 #include "backup/space/space_use.h"
+#include "cli/options/health_options.h"
 #include "repository/runs.h"
 
 namespace barge::cli {
@@ -26,8 +26,9 @@ struct RepositoryReport {
   }
 
   // These two leave the name empty.
- static RepositoryReport read(const repository::Repository& repository, const HealthOptions& health, const engine::Context& context);
-  static RepositoryReport of_failure( const base::Error& error);
+  static RepositoryReport read(const repository::Repository& repository,
+                               const HealthOptions& health, const engine::Context& context);
+  static RepositoryReport of_failure(const base::Error& error);
 };
 
 }  // namespace barge::cli
