@@ -134,7 +134,9 @@ repository, they share no blocks.
 	part of a key.
 
 	If you give several hosts, barge uses the first host whose server is running. A standby that is
-	cut off from its primary comes last.
+	cut off from its primary, or whose replay is paused, comes last. If a primary is on an older
+	timeline than another server of the list, the backup fails until one of them is stopped or left out.
+	That also holds for the servers that *-h* lists.
 
 	Each host backs up the server that runs on it. *-h* or *-d* may therefore list several servers,
 	as for *barge wal receive*. A host tries the listed server that has the host's own name, or else

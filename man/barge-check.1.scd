@@ -86,7 +86,8 @@ records, so a write-only key is enough. Backups of other histories do not count 
 
 A repository that *barge sync* fills is only as new as its last sync. Its default limits therefore allow for one
 sync a day: 50h for the newest backup, and 26h for the WAL. If you sync more often, or with *--follow*, give
-lower limits. They hold as given.
+lower limits. They hold as given. With *--profile* _NAME_*:second*, it is CRITICAL if the newest backup has not come by *sync*.
+A failed sync is a WARNING for the second repository, and not for the first, so check both, as *--all* does.
 
 ## Findings on the server
 

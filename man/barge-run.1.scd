@@ -54,6 +54,9 @@ The exit code is 1 if a command has failed, and otherwise 3 if a command has war
 	so that it does not slip by a day. With *sample* in the profile, each run reads the next sample
 	until the whole repository is verified.
 
+*--notify* _URL_, *--notify-always*, *--on-failure* _COMMAND_, *--log* _FILE_
+	As in *barge*(1), and only from the profile. *barge run* itself reports only a command that was killed.
+
 *-n*, *--dry-run*
 	Print the commands that are due, and run none.
 

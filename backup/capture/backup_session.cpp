@@ -51,7 +51,11 @@ BackupSession::BackupSession(postgres::ConnectParameters parameters,
 }
 
 bool BackupSession::is_receiving() {
-  return !connection_.query("SELECT pid FROM pg_stat_wal_receiver").empty();
+  return !connection_
+              .query(
+                  "SELECT pid FROM pg_stat_wal_receiver WHERE CASE WHEN pg_is_in_recovery() THEN "
+                  "NOT pg_is_wal_replay_paused() END")
+              .empty();
 }
 
 std::string BackupSession::setting(const std::string& name) {

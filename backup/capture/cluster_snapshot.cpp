@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "backup/capture/cluster_archive.h"
+#include "backup/capture/own_server.h"
 #include "backup/capture/page_checker.h"
 #include "backup/capture/source_wal.h"
 #include "backup/capture/wal_guide.h"
@@ -70,6 +71,7 @@ std::optional<PublishedBackup> try_backup(const CaptureOptions& options,
                                           const engine::Context& context) {
   const auto& repository = journal.repository();
   Source source(options, context.cancellation);
+  refuse_if_overtaken(source, options, context.cancellation);
   auto& record = source.record;
   record.read_all_reason = read_all_reason;
   require_adopted_if_salvaged(source, options, repository);

@@ -97,24 +97,61 @@ bool runs_on(const BackupSession& session, const std::string& directory,
   return is_there;
 }
 
+[[noreturn]] void throw_overtaken(const std::string& name, postgres::Timeline timeline,
+                                  const std::string& other, postgres::Timeline other_timeline) {
+  base::throw_failure(fmt::format("{} is on timeline {}, but {} has gone on to timeline {}", name,
+                                  number_of(timeline), other, number_of(other_timeline)),
+                      "stop a former primary, or name only the real server");
+}
+
 OwnServer examine(CaptureOptions options, const ConnectParameters& server,
                   const base::Cancellation& cancellation) {
   options.server = {.conninfo = to_conninfo(server)};
-  const Source source(options, cancellation);
+  Source source(options, cancellation);
   if (!source.session) return {options, std::nullopt};
   if (!runs_on(*source.session, source.record.data_directory, cancellation)) {
     base::throw_usage(fmt::format("{} does not run on {} here", source.session->description(),
                                   base::quote(source.record.data_directory)));
   }
-  return {options, ServerRole{source.session->is_standby(), source.session->is_receiving()}};
+  return {options, ServerRole{source.session->is_standby(), source.session->is_receiving(),
+                              source.wal->current_history().timeline(), source.description()}};
 }
 
 }  // namespace
 
-int ServerRole::rank(std::optional<BackupKind> preferred) const {
-  // A standby that is disconnected from its primary may lag by any amount.
-  if (is_standby && !is_receiving) return 2;
-  return !preferred || is_standby == (preferred == BackupKind::standby) ? 0 : 1;
+std::size_t choose_server(const std::vector<ServerRole>& roles,
+                          std::optional<BackupKind> preferred) {
+  const auto newest = std::ranges::max(roles, {}, &ServerRole::timeline);
+  for (const auto& role : roles) {
+    if (role.is_standby || role.timeline == postgres::Timeline{} ||
+        role.timeline == newest.timeline)
+      continue;
+    throw_overtaken(role.name, role.timeline, newest.name, newest.timeline);
+  }
+  const auto rank = [&](const ServerRole& role) {
+    // A standby that does not follow the primary may lag by any amount.
+    if (role.is_standby && (!role.is_receiving || role.timeline < newest.timeline)) return 2;
+    return !preferred || role.is_standby == (preferred == BackupKind::standby) ? 0 : 1;
+  };
+  return static_cast<std::size_t>(std::ranges::min_element(roles, {}, rank) - roles.begin());
+}
+
+void refuse_if_overtaken(Source& source, const CaptureOptions& options,
+                         const base::Cancellation& cancellation) {
+  const auto servers = split_servers(options.server.parameters());
+  if (servers.size() < 2 || !source.wal || options.adopts) return;
+  const auto own = source.wal->current_history().timeline();
+  for (const auto& server : servers) {
+    postgres::SystemIdentity other;
+    try {
+      other = postgres::Replication(server, cancellation).identify();
+    } catch (const base::Error& error) {
+      if (error.kind() == base::ErrorKind::cancelled) throw;
+    }
+    if (other.system_identifier == source.record.system_identifier && other.timeline > own)
+      throw_overtaken(source.description(), own, "the server at " + host_of(server),
+                      other.timeline);
+  }
 }
 
 bool names_several_servers(const postgres::ConnectOptions& server) {
@@ -131,22 +168,25 @@ OwnServer find_own_server(const CaptureOptions& options, const std::string& host
 
   std::vector<base::Error> failures;
   for (const auto& servers : {named, at_default_socket(named)}) {
-    std::optional<OwnServer> best;
-    int best_rank = 3;
+    std::vector<OwnServer> running;
+    std::vector<ServerRole> roles;
+    std::optional<OwnServer> stopped;
     for (const auto& server : servers) {
       try {
         auto found = examine(options, server, cancellation);
-        const int rank = found.role ? found.role->rank(preferred) : 3;
-        if (best && rank >= best_rank) continue;
-        best = std::move(found);
-        best_rank = rank;
+        if (found.role) {
+          roles.push_back(*found.role);
+          running.push_back(std::move(found));
+        } else if (!stopped) {
+          stopped = std::move(found);
+        }
       } catch (const base::Error& error) {
         if (error.kind() == base::ErrorKind::cancelled) throw;
         failures.push_back(error);
       }
-      if (best_rank == 0) break;
     }
-    if (best) return *best;
+    if (!running.empty()) return running[choose_server(roles, preferred)];
+    if (stopped) return *stopped;
   }
   std::vector<std::string_view> reasons;
   for (const auto& failure : failures) reasons.emplace_back(failure.what());

@@ -5,20 +5,33 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "backup/capture/capture_options.h"
 #include "backup/catalog/cluster_record.h"
 #include "base/cancellation.h"
+#include "postgres/wal/lsn.h"
 
 namespace barge::backup {
+
+struct Source;
 
 struct ServerRole {
   bool is_standby = false;
   bool is_receiving = false;
-
-  // Returns 0, 1 or 2. A lower rank is a better backup source.
-  int rank(std::optional<BackupKind> preferred) const;
+  postgres::Timeline timeline{};
+  // For messages.
+  std::string name;
 };
+
+// Returns the index of the best source for a backup. Throws if two of the servers are primaries on
+// different timelines, since only the user knows which one is real.
+std::size_t choose_server(const std::vector<ServerRole>& roles,
+                          std::optional<BackupKind> preferred);
+
+// If `options` name several servers, throws if one of them has left the timeline of `source`.
+void refuse_if_overtaken(Source& source, const CaptureOptions& options,
+                         const base::Cancellation& cancellation);
 
 struct OwnServer {
   // These options connect to the chosen server only.
@@ -30,8 +43,8 @@ struct OwnServer {
 bool names_several_servers(const postgres::ConnectOptions& server);
 
 // Finds the server that runs on this host, which the caller knows as `host_name`. Tries the servers
-// that `options` name, and then this login's default socket. If several are found, the best rank
-// wins. Throws if none is found.
+// that `options` name, and then this login's default socket. If several are found, `choose_server`
+// decides. Throws if none is found.
 OwnServer find_own_server(const CaptureOptions& options, const std::string& host_name,
                           std::optional<BackupKind> preferred,
                           const base::Cancellation& cancellation);

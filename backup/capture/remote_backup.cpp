@@ -35,8 +35,8 @@ ChosenHost choose_host(const Via& via, const CaptureOptions& options,
                       std::move(arguments)};
   };
   if (via.hosts.size() == 1) return connect(via.hosts.front());
-  ChosenHost best;
-  int best_rank = 3;
+  std::vector<ChosenHost> candidates;
+  std::vector<ServerRole> roles;
   std::string failures;
   for (const auto& host : via.hosts) {
     try {
@@ -44,19 +44,16 @@ ChosenHost choose_host(const Via& via, const CaptureOptions& options,
       const auto answer =
           candidate.connection->call("backup.role", candidate.arguments, context.cancellation)
               ->result();
-      const ServerRole role{answer.is_set("standby"), answer.is_set("receiving")};
-      if (const int rank = role.rank(via.preferred); rank < best_rank) {
-        best = std::move(candidate);
-        best_rank = rank;
-      }
+      roles.push_back({answer.is_set("standby"), answer.is_set("receiving"),
+                       static_cast<postgres::Timeline>(answer.number("timeline")), host.name});
+      candidates.push_back(std::move(candidate));
     } catch (const base::Error& error) {
       if (error.kind() == base::ErrorKind::cancelled) throw;
       context.events.note(fmt::format("skipping {}: {}", host.name, error.what()));
       failures += fmt::format("{}{}", failures.empty() ? "" : "; ", error.what());
     }
-    if (best_rank == 0) break;
   }
-  if (best.connection) return best;
+  if (!candidates.empty()) return std::move(candidates[choose_server(roles, via.preferred)]);
   throw base::Error(base::ErrorKind::unreachable, "no host can take the backup: " + failures,
                     "give a single host with --via to see its full error");
 }
@@ -93,7 +90,8 @@ Message report_role(Request& request, const CaptureOptions& options,
   if (!role) throw base::Error(base::ErrorKind::unreachable, "its server is stopped");
   return Message()
       .add_number("standby", role->is_standby ? 1 : 0)
-      .add_number("receiving", role->is_receiving ? 1 : 0);
+      .add_number("receiving", role->is_receiving ? 1 : 0)
+      .add_number("timeline", number_of(role->timeline));
 }
 
 repository::Repository open_callers_repository(Request& request) {

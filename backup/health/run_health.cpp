@@ -65,15 +65,22 @@ Exposure find_exposure(const Status& status, base::Time now) {
   if (!status.is_restorable()) return {};
   const auto& newest = *status.newest_valid_backup();
   // A plain file may have changed right after it was read.
-  auto until = ClusterRecord::is_in(newest.details)
-                   ? base::from_record<ClusterRecord>(newest.details).stop_time
-                   : newest.started;
+  auto until = newest.started;
+  // A window that ends no later than this says nothing beyond its backups.
+  auto backup_end = until;
+  if (ClusterRecord::is_in(newest.details)) {
+    const auto record = base::from_record<ClusterRecord>(newest.details);
+    backup_end = record.stop_time;
+    // A standby may lag behind its primary by any amount.
+    until = record.kind == BackupKind::standby ? std::min(record.stop_time, record.last_commit)
+                                               : record.stop_time;
+  }
   bool reaches_end = false;
   for (const auto& window : status.windows) {
     if (window.generation != status.generation || status.present.empty() ||
         window.timeline != status.present.front().timeline())
       continue;
-    until = std::max(until, window.to);
+    if (window.to > backup_end) until = std::max(until, window.to);
     reaches_end = reaches_end || window.end >= status.present_end;
   }
   const auto* const receiver = status.main_receiver();

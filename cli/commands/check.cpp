@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/predicate.hpp>
 
 #include "backup/health/health.h"
 #include "cli/commands/upkeep_commands.h"
@@ -47,6 +48,11 @@ std::vector<Finding> examine(const CheckRequest& request, Invocation& invocation
     status = backup::read_status(request.repository.open(invocation), invocation.context());
     limits = limits_for(status->is_second());
     findings = judge_repository(*status, limits, base::now());
+    if (const auto& backups = status->journal.backups;
+        boost::iends_with(invocation.options.profile, second_suffix) && !backups.empty() &&
+        backups.back().origin.empty())
+      findings.push_back({Severity::critical,
+                          "this is no second repository: its newest backup has not come by sync"});
     const bool expects_receiver = limits.wal_age || limits.requires_synchronous;
     if (slot.empty() && !status->receivers.empty() && expects_receiver)
       slot = status->main_receiver()->slot;

@@ -12,6 +12,7 @@
 #include "cli/fleet.h"
 #include "cli/interrupt.h"
 #include "cli/options/repository_options.h"
+#include "cli/runs/tracked_run.h"
 #include "repository/journal.h"
 
 namespace barge::cli {
@@ -20,16 +21,19 @@ namespace {
 using Period = std::optional<std::chrono::milliseconds>;
 
 constexpr int exit_with_warnings = 3;
+constexpr int highest_own_exit_code = 5;
 
 struct ScheduleRequest {
   RepositoryOptions repository;
   Period verify_every = std::chrono::days(7);
   Period drill_every = std::chrono::days(7);
   bool is_dry_run = false;
+  Hooks hooks;
 };
 
 void declare_schedule(Options& options, ScheduleRequest& request) {
   request.repository.declare(options);
+  request.hooks.declare(options);
   options.limit("--verify-every", request.verify_every,
                 "How often to verify, or off (default: 7d)");
   options.limit("--drill-every", request.drill_every, "How often to drill, or off (default: 7d)");
@@ -49,8 +53,8 @@ bool is_due(std::optional<base::Time> last, Period period) {
 // record, and cannot take the later tasks down with it.
 class Schedule {
  public:
-  explicit Schedule(Invocation& invocation, bool is_dry_run)
-      : invocation_(invocation), is_dry_run_(is_dry_run) {}
+  Schedule(Invocation& invocation, const ScheduleRequest& request)
+      : invocation_(invocation), request_(request) {}
 
   // Returns whether the command has succeeded.
   bool run(const std::string& command, const std::string& profile) {
@@ -58,7 +62,7 @@ class Schedule {
     std::vector<std::string> words{command, "--profile", profile};
     const auto text = fmt::format("barge {}", fmt::join(words, " "));
     auto& task = tasks_.emplace_back().text("command", command).text("profile", profile);
-    if (is_dry_run_) {
+    if (request_.is_dry_run) {
       invocation_.print(base::escape(text) + '\n');
       return true;
     }
@@ -71,17 +75,17 @@ class Schedule {
     if (status == exit_with_warnings) invocation_.answer = status;
     if (status == 0 || status == exit_with_warnings) return true;
     failures_.push_back(fmt::format("'{}' has exited with {}", text, status));
+    if (status > highest_own_exit_code) announce_death(failures_.back());
     return false;
   }
 
-  // A repository that cannot be opened does not stop the tasks of the other repository.
   void check_if_due(const ScheduleRequest& request, const GlobalOptions& global,
-                    const std::string& profile) try {
+                    const std::string& profile) {
     if (!request.verify_every && !request.drill_every) return;
     const auto repository = request.repository.open(global, invocation_.store_cancellation);
     const repository::Journal journal(repository);
     const auto& state = journal.state();
-    if (state.backups.empty() && !is_dry_run_) return;
+    if (state.backups.empty() && !request_.is_dry_run) return;
     if (is_due(state.last_verified, request.verify_every)) run("verify", profile);
     const auto& drill = state.last_drill;
     const auto subject = repository.subject();
@@ -89,6 +93,11 @@ class Schedule {
         is_due(drill && drill->failure.empty() ? std::optional(drill->time) : std::nullopt,
                request.drill_every))
       run("drill", profile);
+  }
+
+  // A repository that cannot be opened does not stop the tasks of the other repository.
+  void attempt(const std::function<void()>& tasks) try {
+    tasks();
   } catch (const base::Error& error) {
     if (error.kind() == base::ErrorKind::cancelled) throw;
     failures_.emplace_back(error.what());
@@ -100,6 +109,18 @@ class Schedule {
   }
 
  private:
+  // A task that is killed cannot call the hooks itself.
+  void announce_death(const std::string& message) const {
+    const base::Error error(base::ErrorKind::failed, message);
+    TrackedRun run(request_.hooks, invocation_);
+    run.begin(request_.repository.location);
+    run.end(&error);
+    run.announce(JsonObject()
+                     .text("command", invocation_.options.command)
+                     .boolean("ok", false)
+                     .object("error", error_as_json(error)));
+  }
+
   int wait_for(const std::vector<std::string>& words) const {
     invocation_.cancellation.check();
     base::ChildProcess child(words, STDIN_FILENO,
@@ -117,7 +138,7 @@ class Schedule {
   }
 
   Invocation& invocation_;
-  bool is_dry_run_;
+  const ScheduleRequest& request_;
   std::string program_ = std::filesystem::read_symlink("/proc/self/exe");
   std::vector<JsonObject> tasks_;
   std::vector<std::string> failures_;
@@ -145,7 +166,7 @@ void run_schedule(const ScheduleRequest& request, const CommandLine& command_lin
                       "leave out " + std::string(second_suffix));
   const bool has_second = Profiles(global.config_file, command_line.keys).has_second(first);
   const InterruptHandler interrupts(invocation);
-  Schedule schedule(invocation, request.is_dry_run);
+  Schedule schedule(invocation, request);
   const bool has_backed_up = schedule.run("backup", first);
   const auto second = first + std::string(second_suffix);
   // The second repository must not shrink while it gets nothing new.
@@ -158,15 +179,17 @@ void run_schedule(const ScheduleRequest& request, const CommandLine& command_lin
             layers, [&](const Layer& layer) { return std::ranges::any_of(layer, is_rule); }))
       schedule.run("expire", second);
   }
-  schedule.check_if_due(request, global, first);
+  schedule.attempt([&] { schedule.check_if_due(request, global, first); });
   if (has_second) {
-    ScheduleRequest own;
-    GlobalOptions options;
-    read_options_of(
-        second, command_line, global.command,
-        [&](Options& declared) { declare_schedule(declared, own); }, options);
-    own.drill_every.reset();
-    schedule.check_if_due(own, options, second);
+    schedule.attempt([&] {
+      ScheduleRequest own;
+      GlobalOptions options;
+      read_options_of(
+          second, command_line, global.command,
+          [&](Options& declared) { declare_schedule(declared, own); }, options);
+      own.drill_every.reset();
+      schedule.check_if_due(own, options, second);
+    });
   }
   schedule.conclude();
 }

@@ -146,8 +146,10 @@ void Options::limit(const std::string& names, std::optional<std::chrono::millise
 }
 
 void Options::repeated(const std::string& names, const std::string& placeholder,
-                       std::vector<std::string>& target, const std::string& help) {
-  const auto assign = [&target](const CLI::results_t& values) {
+                       std::vector<std::string>& target, const std::string& help,
+                       const Parser& check) {
+  const auto assign = [&target, check](const CLI::results_t& values) {
+    if (check) std::ranges::for_each(values, check);
     target = values;
     return true;
   };

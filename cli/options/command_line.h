@@ -46,7 +46,8 @@ class Options {
   void limit(const std::string& names, std::optional<std::chrono::milliseconds>& target,
              const std::string& help);
   void repeated(const std::string& names, const std::string& placeholder,
-                std::vector<std::string>& target, const std::string& help);
+                std::vector<std::string>& target, const std::string& help,
+                const Parser& check = {});
   void operands(const std::string& placeholder, std::vector<std::string>& target,
                 const std::string& help);
 

@@ -6,6 +6,7 @@
 #include <boost/algorithm/string/trim.hpp>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <numeric>
 #include <utility>
@@ -208,9 +209,10 @@ std::vector<Layer> Profiles::second_layers(const std::string& profile,
                                            const std::string& command) const {
   const auto of_sync = first_layers(profile, "sync");
   if (!is_set_in(of_sync, "to")) {
-    base::throw_usage(fmt::format("the profile {} has no second repository",
-                                  base::quote(profile.empty() ? "global" : profile)),
-                      "name it with the key 'to'");
+    base::throw_usage(
+        fmt::format("the profile {} has no second repository",
+                    base::quote(profile.empty() ? "global" : profile)),
+        fmt::format("name it with 'repo' in [{}:second]", profile.empty() ? "global" : profile));
   }
   if (command == "backup" || command == "sync" || command == "wal receive") {
     base::throw_usage(
@@ -251,13 +253,21 @@ std::vector<Layer> Profiles::layers(const std::string& profile, const std::strin
 }
 
 bool Profiles::has_second(const std::string& profile) const {
-  return is_set_in(first_layers(find(profile), "sync"), "to");
+  const auto name = find(profile);
+  // A section that lacks its location is reported, and not passed over.
+  return is_set_in(first_layers(name, "sync"), "to") ||
+         (!name.empty() && sections_.contains({name, second_part}));
 }
 
 std::vector<std::string> Profiles::with_repositories() const {
   std::vector<std::string> names;
   const auto add_if_it_has_one = [&](const std::string& profile) {
-    if (!is_set_in(first_layers(profile, ""), "repo")) return;
+    // A profile that names a server but lacks its repository is reported, and not passed over.
+    const std::vector own{section(profile, "backup"), section(profile, "")};
+    const auto is_own = [&](const char* key) { return !profile.empty() && is_set_in(own, key); };
+    if (!is_set_in(first_layers(profile, ""), "repo") &&
+        std::ranges::none_of(std::array{"dbname", "files", "host", "pgdata", "via"}, is_own))
+      return;
     const auto name = profile.empty() ? "global" : profile;
     names.push_back(name);
     if (has_second(name)) names.push_back(name + std::string(second_suffix));

@@ -29,8 +29,8 @@ class Profiles {
   // Returns the layers from the highest precedence to the lowest. The variables come first. Throws
   // `usage` if there is no such profile.
   std::vector<Layer> layers(const std::string& profile, const std::string& command) const;
-  // The profiles that have a repository, in the order of the file. Each is followed by its second
-  // repository.
+  // The profiles that have a repository or should have one, in the order of the file. Each is
+  // followed by its second repository.
   std::vector<std::string> with_repositories() const;
   bool has_second(const std::string& profile) const;
   bool has_variable(const std::string& key) const { return variables_.contains(key); }

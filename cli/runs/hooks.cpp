@@ -27,6 +27,14 @@ std::string host_of_url(const std::string& url) {
   return host.substr(0, host.find_first_of("?#"));
 }
 
+void check_webhook(const std::string& url) {
+  if ((boost::istarts_with(url, "https://") || boost::istarts_with(url, "http://")) &&
+      !host_of_url(url).empty() && url.find_first_of(" \t\r\n") == url.npos)
+    return;
+  base::throw_usage("--notify must be one URL that starts with https:// or http://",
+                    "repeat the option for each further URL");
+}
+
 // The body of a response is never shown, since a server may repeat the URL in it.
 void post_to(const std::string& url, const std::string& json) {
   base::Cancellation deadline;
@@ -54,21 +62,11 @@ void post_to(const std::string& url, const std::string& json) {
 
 void Hooks::declare(Options& options) {
   options.repeated("--notify", "URL", urls,
-                   "Post a failure, and the next success, to URL; may be repeated");
+                   "Post a failure, and the next success, to URL; may be repeated", check_webhook);
   options.flag("--notify-always", posts_always, "Post every success too");
   options.text("--on-failure", "COMMAND", failure_command,
                "After a failure, give the result to this shell command");
   options.text("--log", "FILE", log_file, "Add one line about the run to FILE, or - for stderr");
-}
-
-void Hooks::check() const {
-  for (const auto& url : urls) {
-    if ((boost::istarts_with(url, "https://") || boost::istarts_with(url, "http://")) &&
-        !host_of_url(url).empty() && url.find_first_of(" \t\r\n") == url.npos)
-      continue;
-    base::throw_usage("--notify: it must be one URL that starts with https:// or http://",
-                      "repeat the option for each further URL");
-  }
 }
 
 void Hooks::post(const std::string& json, base::Events& events) const {

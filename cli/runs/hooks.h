@@ -17,8 +17,6 @@ struct Hooks {
   std::string log_file;
 
   void declare(Options& options);
-  // Throws `usage` for a URL that cannot work.
-  void check() const;
 
   // These three end within a bounded time, and turn every failure into a warning.
   void post(const std::string& json, base::Events& events) const;

@@ -265,7 +265,6 @@ Action track_runs(Options& options, std::function<void(Invocation&, TrackedRun&)
   const auto hooks = std::make_shared<Hooks>();
   hooks->declare(options);
   return [hooks, work = std::move(work)](Invocation& invocation) {
-    hooks->check();
     const auto run = std::make_shared<TrackedRun>(*hooks, invocation);
     invocation.announce = [run](const JsonObject& result) { run->announce(result); };
     try {

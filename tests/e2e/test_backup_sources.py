@@ -2,6 +2,7 @@
 
 import json
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -297,6 +298,19 @@ def test_of_several_servers_on_one_host_the_preferred_one_is_taken(primary, stan
         assert result_of(f"{line} -U postgres --prefer {role}")["kind"] == role
 
 
+def test_a_paused_standby_comes_last_and_its_backup_is_not_taken_for_fresh(primary, standby,
+                                                                           ssh_server):
+    primary.sql("INSERT INTO ledger (filler) VALUES ('replayed')")
+    standby.wait_until("count(*) = 1 FROM ledger WHERE filler = 'replayed'")
+    standby.sql("SELECT pg_wal_replay_pause()")
+    paused = time.time()
+    shell(f"barge backup -r repo -h {standby.sockets} -U postgres")
+    metrics = shell("barge status -r repo --prometheus").stdout
+    assert float(metrics.split("\nbarge_safe_until")[1].split()[1]) <= paused
+    assert result_of(f"backup -r repo $SSH --via db1 -h {standby.sockets},{primary.sockets} "
+                     "-U postgres --prefer standby")["kind"] == "primary"
+
+
 def test_one_line_survives_a_failover(primary, standby, ssh_server):
     authorized = ssh_server.directory / "authorized_keys"
     lines, settings = "", ""
@@ -316,6 +330,12 @@ def test_one_line_survives_a_failover(primary, standby, ssh_server):
     primary.stop()
     standby.promote()
     assert taken("standby") == ("primary", 2)
+    primary.start()
+    both = f"-h {primary.sockets},{standby.sockets}"
+    for command in (line, f"barge backup -r repo $SSH --via db1 -U postgres {both}",
+                    f"barge backup -r repo --stream -U postgres {both}"):
+        assert "has gone on to timeline 2" in shell(command, 1).stderr
+    primary.stop()
     standby.stop()
     message = failure(line, 1)
     assert "db1" in message and "db2" in message

@@ -47,6 +47,7 @@ def test_section_of_a_command_comes_first_and_off_takes_back_a_rule(configure):
     ("[a:backup]\nrepo = b", "line 5: repo cannot differ"),
     ("[b:second]\nrepo = b", "line 4: there is no section [b]"),
     ("last = 7", "last is for one run"),
+    ("notify = 127.0.0.1/hook", "line 4: notify"),
     ("all = yes", "all is for one run")])
 def test_wrong_sections_are_refused_with_their_line(configure, text, words):
     configure(f"[a]\nrepo = a\n{text}\n")
@@ -133,6 +134,23 @@ def test_second_webhook_on_a_line_is_refused_and_not_shown(configure):
     configure("repo = a\nnotify = http://127.0.0.1:1/one ; http://127.0.0.1:1/secret\n")
     message = failure("barge backup", 2)
     assert "comment" in message and "secret" not in message
+
+
+def test_a_profile_that_lacks_a_repository_or_names_the_wrong_one_is_not_ok(configure):
+    configure("[a]\nrepo = a\n[a:second]\nkeep-last = 9\n[b]\nvia = db1\n"
+              "[c]\nrepo = a\nto = a\n")
+    shell("barge init -r a; barge backup -r a")
+    assert {each["profile"]: each["state"] for each in result_of("check --all", 2)["profiles"]} == {
+        "a": "OK", "a:second": "UNKNOWN", "b": "UNKNOWN", "c": "OK", "c:second": "CRITICAL"}
+    assert "sync a 2" in tasks("a", 1)
+
+
+def test_run_reports_a_task_that_is_killed(configure):
+    configure("[a]\nrepo = a\nverify-every = off\ndrill-every = off\non-failure = cat >told\n"
+              "key-command = kill -9 $PPID\n")
+    shell("barge init -r a")
+    assert tasks("a", 1) == ["backup a 137"]
+    assert "barge backup --profile a" in json.loads(Path("told").read_text())["text"]
 
 
 def test_all_never_checks_one_repository_in_the_name_of_the_others(configure):
