@@ -72,6 +72,14 @@ ListedRuns RunRecorder::choose_name(transport::Store& store) {
 
 void RunRecorder::put(transport::Store& store, const transport::ObjectName& name,
                       const RunRecord& run) const {
+  // Nothing may be written into the empty mount point of a disk that is gone. A run that has just
+  // succeeded needs no proof.
+  if (run.state != RunState::ok) {
+    const auto identity =
+        Identity::read(ObjectReader({std::shared_ptr<void>(), &store}), repository_.location());
+    if (!identity || identity->id != repository_.id())
+      base::throw_failure("the repository is gone");
+  }
   ObjectWriter object(store.put(name), repository_.sealer(name));
   object.append_all(base::to_record(run).encode().bytes(), Secrecy::metadata);
   (void)object.commit();  // The name is random.

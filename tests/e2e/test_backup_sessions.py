@@ -26,7 +26,7 @@ def test_pooler_is_named_and_its_session_is_left_as_it_was(primary, scratch):
         for line, code in (("backup -r repo", 2), ("backup -o out -D primary", 2),
                            ("wal receive -r repo --spool spool", 1), ("wal drop-slot", 1)):
             assert "pooler" in shell(f"barge {line} {door}", code).stderr
-        shell(f"barge check -r repo {door}")
+        assert "the last backup failed" in shell(f"barge check -r repo {door}", 2).stdout
         assert pool.sql("SELECT pg_backend_pid()") == session
         assert [line for line in pool.sql(SETTINGS).splitlines()
                 if line not in before and not line.startswith("client_encoding")] == []

@@ -99,7 +99,8 @@ def test_all_profiles_get_a_line_and_a_silent_one_hides_no_other(configure, monk
         assert [line.split()[:2] for line in lines[1:]] == [
             ["good", "1"], ["good:second", "1"], ["strict", "1"], ["wrong", "?"], ["down", "?"]]
         assert "line 12" in lines[4] and "s3://bucket" in lines[5]
-        assert re.findall(r"^BARGE (\w+) - (\S+): ", shell("barge check --all", 2).stdout, re.M) == [
+        checked = shell("barge check --all", 2).stdout
+        assert re.findall(r"^BARGE (\w+) - (\S+): ", checked, re.M) == [
             ("CRITICAL", "down"), ("UNKNOWN", "wrong"), ("WARNING", "strict"), ("OK", "good"),
             ("OK", "good:second")]
         metrics = shell("barge status --all --prometheus | tee metrics").stdout
@@ -168,7 +169,7 @@ def test_all_never_checks_one_repository_in_the_name_of_the_others(configure):
         shell("barge status --all --json", 1).stdout)["profiles"]] == [True, False]
 
 
-def test_second_repository_may_be_a_day_behind_unless_a_limit_is_given(primary, repository, receive):
+def test_second_repository_may_be_a_day_behind_by_default(primary, repository, receive):
     protect(primary, repository, receive)
     shell("barge init -r second; barge sync -r repo --to second")
     assert "caught up 20 h ago" in shell("faketime -f +20h barge check -r repo", 2).stdout
