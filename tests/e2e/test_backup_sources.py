@@ -332,9 +332,9 @@ def test_one_line_survives_a_failover(primary, standby, ssh_server):
     assert taken("standby") == ("primary", 2)
     primary.start()
     both = f"-h {primary.sockets},{standby.sockets}"
-    for command in (line, f"barge backup -r repo $SSH --via db1 -U postgres {both}",
+    for attempt in (line, f"barge backup -r repo $SSH --via db1 -U postgres {both}",
                     f"barge backup -r repo --stream -U postgres {both}"):
-        assert "has gone on to timeline 2" in shell(command, 1).stderr
+        assert "has gone on to timeline 2" in shell(attempt, 1).stderr
     primary.stop()
     standby.stop()
     message = failure(line, 1)
