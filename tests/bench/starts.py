@@ -153,7 +153,7 @@ def from_s3(bench: Bench) -> Iterator[Row]:
         os.environ.update(server.environment())
         back_up(bench, workloads.tenants(bench), "s3://tests/open")
         place = f"s3://tests/open --s3-endpoint {proxy.endpoint}"
-        bench.shell(dump_command(place))
+        bench.shell(f"mkdir -p scratch; {dump_command(place)}")
         fetched = sum(proxy.answer_sizes)
         stored = sum(item["Size"] for item in server.client().list_objects_v2(
             Bucket="tests", Prefix="open/")["Contents"])
