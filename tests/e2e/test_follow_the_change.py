@@ -1,13 +1,14 @@
 """sync, expire and restore do work in proportion to what has changed."""
 
 import contextlib
+import json
 import signal
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from archiving import commits, fill, stored_segments, switch
+from archiving import fill, stored_segments, switch
 from driving import assert_same_content, listed, noise, overwrite, shell, write_tree
 from restoring import back_up, mark, promote_in_place, protect, restored_marks
 from support.programs import reads_below, wait_until
@@ -31,7 +32,9 @@ def in_background(line):
 
 
 def has_commit(repository, xid):
-    return any(commit["xid"] == xid for commit in commits(repository))
+    """With no gap before it. A new timeline's history arrives before the WAL that leads to it."""
+    log = json.loads(shell(f"barge wal log --json -r {repository} || test $? = 3").stdout)
+    return log["exit_code"] == 0 and any(commit["xid"] == xid for commit in log["commits"])
 
 
 def test_sync_fetches_only_the_changed_blocks_though_the_first_repository_has_moved_on():

@@ -1,9 +1,9 @@
 """Encryption, and a second repository."""
 
+import ctypes
 import os
+import re
 import shutil
-import struct
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -18,16 +18,19 @@ pytestmark = pytest.mark.in_memory
 
 
 def all_that_can_be_read(repository):
-    """Names, bytes, and whatever zstd makes of each frame."""
-    found, packed = [], []
+    """Names, bytes, and whatever zstd makes of each stream in them."""
+    zstd, space = ctypes.CDLL("libzstd.so.1"), ctypes.create_string_buffer(32 << 20)
+    zstd.ZSTD_decompress.restype = zstd.ZSTD_findFrameCompressedSize.restype = ctypes.c_ssize_t
+    found = []
     for name, content in read_tree(repository).items():
         found += [name.encode(), content]
-        while not name.startswith(("barge-", ".", "spool/")) and content:
-            end = 20 + struct.unpack_from("<I", content, 8)[0]
-            packed += [content[20:end]] if b"\x28\xb5\x2f\xfd" in content[20:100] else []
-            content = content[end:]
-    return b"".join(found) + subprocess.run(["zstd", "-dcf"], input=b"".join(packed),
-                                            capture_output=True).stdout
+        for magic in re.finditer(re.escape(b"\x28\xb5\x2f\xfd"), content):
+            rest = content[magic.start():magic.start() + (2 << 20)]
+            size = zstd.ZSTD_findFrameCompressedSize(rest, ctypes.c_size_t(len(rest)))
+            size = zstd.ZSTD_decompress(space, ctypes.c_size_t(len(space)), rest,
+                                        ctypes.c_size_t(max(size, 0)))
+            found.append(ctypes.string_at(space, max(size, 0)))
+    return b"".join(found)
 
 
 def test_an_encrypted_repository_shows_nothing_that_a_plain_one_does(primary, receive):
