@@ -156,7 +156,8 @@ def test_disk_that_fills_behind_one_backup_has_a_way_out(fleet, primary, receive
         primary.sql("SELECT count(pg_logical_emit_message(false, 'x', sha512(i::text::bytea) || "
                     "sha512((-i)::text::bytea))) FROM generate_series(1, 300000) i")
         receiver.wait_for("No space left on device")
-        message = failure(f"barge backup -r {repository} -d '{primary.conninfo}'", 1)
+        # The receiver frees a few spool files now and then, which must not let the backup through.
+        message = failure(f"barge backup -r {repository} -d '{primary.conninfo}' --reserve 20M", 1)
         (command,) = re.findall(r"'(barge expire [^']*--discard-wal)'", message)
         assert command in receiver.wait_for("--discard-wal").log()
 
