@@ -12,7 +12,8 @@
 namespace barge::base {
 
 ChildProcess::ChildProcess(const std::vector<std::string>& arguments, int input, int output,
-                           int errors) {
+                           int errors, ProcessGroup group)
+    : group_(group) {
   std::vector<char*> pointers;
   pointers.reserve(arguments.size() + 1);
   for (const auto& argument : arguments) pointers.push_back(const_cast<char*>(argument.c_str()));
@@ -31,7 +32,9 @@ ChildProcess::ChildProcess(const std::vector<std::string>& arguments, int input,
   posix_spawnattr_t attributes{};
   ::posix_spawnattr_init(&attributes);
   ::posix_spawnattr_setsigdefault(&attributes, &restored);
-  ::posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
+  ::posix_spawnattr_setflags(&attributes, group == ProcessGroup::own
+                                              ? POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETPGROUP
+                                              : POSIX_SPAWN_SETSIGDEF);
 
   const int code =
       ::posix_spawnp(&pid_, pointers[0], &actions, &attributes, pointers.data(), environ);
@@ -42,7 +45,7 @@ ChildProcess::ChildProcess(const std::vector<std::string>& arguments, int input,
 
 ChildProcess::~ChildProcess() {
   if (status_) return;
-  ::kill(pid_, SIGKILL);
+  ::kill(group_ == ProcessGroup::own ? -pid_ : pid_, SIGKILL);
   TEMP_FAILURE_RETRY(::waitpid(pid_, nullptr, 0));
 }
 

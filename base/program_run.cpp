@@ -29,13 +29,14 @@ std::string text_in(const Descriptor& file) {
 }  // namespace
 
 ProgramRun run_to_end(const std::vector<std::string>& arguments, std::string_view input,
-                      const Cancellation& cancellation, std::chrono::seconds timeout) {
+                      const Cancellation& cancellation, std::chrono::seconds timeout,
+                      ProcessGroup group) {
   const auto given = memory_file();
   const auto output = memory_file();
   const auto errors = memory_file();
   write_at(given.get(), as_bytes(input), 0, stream_name);
   const auto deadline = std::chrono::steady_clock::now() + timeout;
-  ChildProcess program(arguments, given.get(), output.get(), errors.get());
+  ChildProcess program(arguments, given.get(), output.get(), errors.get(), group);
   while (true) {
     const auto status = program.wait(std::chrono::milliseconds(50));
     // Ctrl-C also ends the program, which must be reported as a cancellation and not as a failure.

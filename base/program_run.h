@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/cancellation.h"
+#include "base/child_process.h"
 
 namespace barge::base {
 
@@ -21,6 +22,7 @@ struct ProgramRun {
 // `timeout`, this kills the program and throws.
 ProgramRun run_to_end(const std::vector<std::string>& arguments, std::string_view input,
                       const Cancellation& cancellation,
-                      std::chrono::seconds timeout = std::chrono::years(1));
+                      std::chrono::seconds timeout = std::chrono::years(1),
+                      ProcessGroup group = ProcessGroup::shared);
 
 }  // namespace barge::base

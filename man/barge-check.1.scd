@@ -51,6 +51,8 @@ suits cron.
 :  WARNING
 |  The last sync into this repository failed, or the expiry after the last backup did.
 :  WARNING
+|  The last backup is on a branch that a default restore does not follow.
+:  WARNING
 |  The record of the last backup's run is damaged. It counts until the next backup.
 :  WARNING
 |  A backup failed or died, as *barge-history*(1) shows. It counts until the next good backup.
@@ -60,6 +62,8 @@ suits cron.
 |  A restore with no target would be refused.
 :  CRITICAL
 |  The newest backup is older than *--max-backup-age*.
+:  CRITICAL
+|  The newest backup is of a standby that did not follow a primary, and its last commit is older than that limit.
 :  CRITICAL
 |  The newest backup or the receiver's last report is dated in the future.
 :  CRITICAL
@@ -122,6 +126,10 @@ These tests run only if you name a server. The role needs no privileges.
 *--max-backup-age* _DURATION_
 	The greatest age allowed for the newest undamaged backup. The default is 26h. Each of the three
 	age limits may be *off*.
+
+	A backup of a standby counts as fresh if the standby was streaming and had replayed all that it
+	had received. Otherwise, or if barge could not ask it with SQL, the limit also applies to the
+	backup's last commit. A standby that streams from another standby is not judged by that one's lag.
 
 *--max-wal-age* _DURATION_
 	The longest time allowed since the receiver last knew that it had every commit. An idle database

@@ -22,7 +22,7 @@ barge history --repo /srv/backups/main
 |  ok
 :  The work was done, with or without warnings.
 |  FAILED
-:  The run ended with an error, such as a server that could not be reached, or it was interrupted.
+:  The run ended with an error, such as a server that could not be reached, or it was interrupted. A backup that a default restore does not use is also listed so, although it exits 0.
 |  DIED
 :  The run never recorded its end. This counts as a failure.
 |  running

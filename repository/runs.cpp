@@ -141,6 +141,7 @@ void declare_fields(RunRecord& run, base::Fields& field) {
   field("bytes", run.bytes);
   field("stored_bytes", run.stored_bytes);
   field("freed_bytes", run.freed_bytes);
+  field("passed_over", run.is_passed_over);
   field("backup", run.backup);
   field("recovery", run.recovery);
   field("source", run.source);

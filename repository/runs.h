@@ -46,6 +46,8 @@ struct RunRecord {
   // What the run has added to the repository, and what it has removed.
   std::uint64_t stored_bytes = 0;
   std::uint64_t freed_bytes = 0;
+  // A default restore did not use `backup` when it was made. The run then counts as failed.
+  bool is_passed_over = false;
   // The id of the backup that the run has made, or that a drill has restored.
   std::string backup;
   // How long a drill took from its start until the restored server accepted a login.

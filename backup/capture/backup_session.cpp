@@ -58,6 +58,12 @@ bool BackupSession::is_receiving() {
               .empty();
 }
 
+std::string BackupSession::caught_up_receiver() {
+  return connection_.query_row(
+      "SELECT max(pid) FROM pg_stat_wal_receiver WHERE pg_last_wal_replay_lsn() >= "
+      "pg_last_wal_receive_lsn()")[0];
+}
+
 std::string BackupSession::setting(const std::string& name) {
   // pg_settings hides a setting for which current_setting would raise a permission error. But
   // pg_settings lacks custom settings that belong to no loaded module.

@@ -37,6 +37,9 @@ class BackupSession {
   bool is_standby() const { return is_standby_; }
   // Whether the server is a standby that is connected to its upstream server.
   bool is_receiving();
+  // Returns the process ID of a standby's WAL receiver, if the standby has replayed all that it has
+  // received. Otherwise returns an empty string.
+  std::string caught_up_receiver();
   // Returns an empty string if the setting does not exist or the role may not read it.
   std::string setting(const std::string& name);
   // Returns the TLS and Kerberos settings that the role may read.

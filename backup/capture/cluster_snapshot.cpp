@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "backup/capture/cluster_archive.h"
-#include "backup/capture/own_server.h"
 #include "backup/capture/page_checker.h"
 #include "backup/capture/source_wal.h"
 #include "backup/capture/wal_guide.h"
@@ -71,7 +70,6 @@ std::optional<PublishedBackup> try_backup(const CaptureOptions& options,
                                           const engine::Context& context) {
   const auto& repository = journal.repository();
   Source source(options, context.cancellation);
-  refuse_if_overtaken(source, options, context.cancellation);
   auto& record = source.record;
   record.read_all_reason = read_all_reason;
   require_adopted_if_salvaged(source, options, repository);
@@ -111,6 +109,7 @@ std::optional<PublishedBackup> try_backup(const CaptureOptions& options,
   describe_wal(writer, repository.hash_seed(), record);
   // The commits of a standby have the times of its primary's clock.
   if (source.stream) record.stop_time = std::max(record.stop_time, record.last_commit);
+  record.may_lag = !record.is_of_primary() && !source.has_followed_upstream();
   record.next_xid = source.control.next_xid;
   return PublishedBackup{snapshot.publish(base::to_record(record)), snapshot.journal()};
 }

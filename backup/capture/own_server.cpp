@@ -123,10 +123,8 @@ std::size_t choose_server(const std::vector<ServerRole>& roles,
                           std::optional<BackupKind> preferred) {
   const auto newest = std::ranges::max(roles, {}, &ServerRole::timeline);
   for (const auto& role : roles) {
-    if (role.is_standby || role.timeline == postgres::Timeline{} ||
-        role.timeline == newest.timeline)
-      continue;
-    throw_overtaken(role.name, role.timeline, newest.name, newest.timeline);
+    if (!role.is_standby && role.timeline < newest.timeline)
+      throw_overtaken(role.name, role.timeline, newest.name, newest.timeline);
   }
   const auto rank = [&](const ServerRole& role) {
     // A standby that does not follow the primary may lag by any amount.
@@ -139,7 +137,7 @@ std::size_t choose_server(const std::vector<ServerRole>& roles,
 void refuse_if_overtaken(Source& source, const CaptureOptions& options,
                          const base::Cancellation& cancellation) {
   const auto servers = split_servers(options.server.parameters());
-  if (servers.size() < 2 || !source.wal || options.adopts) return;
+  if (servers.size() < 2 || !source.wal) return;
   const auto own = source.wal->current_history().timeline();
   for (const auto& server : servers) {
     postgres::SystemIdentity other;

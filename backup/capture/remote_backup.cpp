@@ -53,6 +53,12 @@ ChosenHost choose_host(const Via& via, const CaptureOptions& options,
       failures += fmt::format("{}{}", failures.empty() ? "" : "; ", error.what());
     }
   }
+  if (const auto old = std::ranges::find(roles, postgres::Timeline{}, &ServerRole::timeline);
+      old != roles.end()) {
+    base::throw_failure(
+        old->name + " has an older barge, which does not tell a former primary from the real one",
+        "upgrade barge on " + old->name);
+  }
   if (!candidates.empty()) return std::move(candidates[choose_server(roles, via.preferred)]);
   throw base::Error(base::ErrorKind::unreachable, "no host can take the backup: " + failures,
                     "give a single host with --via to see its full error");

@@ -8,6 +8,7 @@
 #include <filesystem>
 
 #include "backup/capture/configuration.h"
+#include "backup/capture/own_server.h"
 #include "backup/capture/stopped_wal.h"
 #include "base/accounts.h"
 #include "base/checksum.h"
@@ -167,6 +168,7 @@ Source::Source(const CaptureOptions& options, const base::Cancellation& cancella
     if (options.streams || error.code() != EACCES) throw;
     throw base::Error(error.kind(), error.what(), reading_hint, error.code());
   }
+  refuse_if_overtaken(*this, options, cancellation);
 }
 
 void Source::open_stream(const CaptureOptions& options) {
@@ -214,6 +216,7 @@ void Source::open_stream(const CaptureOptions& options) {
   if (const auto sql = try_session()) {
     security_settings = sql->security_settings();
     record.locales = sql->locales();
+    caught_up_receiver_ = sql->caught_up_receiver();
   }
 }
 
@@ -222,6 +225,14 @@ std::unique_ptr<BackupSession> Source::try_session() const try {
 } catch (const base::Error& error) {
   if (error.kind() == ErrorKind::cancelled) throw;
   return nullptr;
+}
+
+// A standby whose WAL is gone upstream starts a WAL receiver every few seconds, which ends at once.
+bool Source::has_followed_upstream() const {
+  if (caught_up_receiver_.empty()) return false;
+  const auto other = session ? nullptr : try_session();
+  auto* const sql = session ? session.get() : other.get();
+  return sql != nullptr && sql->caught_up_receiver() == caught_up_receiver_;
 }
 
 std::string Source::description() const {
@@ -270,6 +281,7 @@ void Source::open_files(const CaptureOptions& options) {
   security_settings = session->security_settings();
   record.locales = session->locales();
   record.server_started = session->server_started();
+  caught_up_receiver_ = session->caught_up_receiver();
   wal = std::make_unique<WalCapture>(session->replication_parameters(), cancellation_);
   if (const auto identifier = wal->system_identifier(); identifier != record.system_identifier) {
     base::throw_refused(fmt::format("{} has system identifier {}, but the cluster in {} has {}",

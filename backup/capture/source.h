@@ -51,6 +51,8 @@ struct Source {
   void set_salvage_mark(std::string_view text);
   // Opens an SQL session with the server of the stream. Returns null if the role may not.
   std::unique_ptr<BackupSession> try_session() const;
+  // Whether the source is a standby that has kept up with its upstream server since the start.
+  bool has_followed_upstream() const;
 
  private:
   void open_files(const CaptureOptions& options);
@@ -58,6 +60,7 @@ struct Source {
 
   const base::Cancellation& cancellation_;
   postgres::ConnectParameters session_parameters_;
+  std::string caught_up_receiver_;
 };
 
 [[noreturn]] void refuse_salvaged_cluster(const Source& source, const std::string& remedy);

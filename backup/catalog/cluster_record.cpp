@@ -49,6 +49,7 @@ void declare_fields(ClusterRecord& record, base::Fields& field) {
   field("hba_file", record.hba_file);
   field("ident_file", record.ident_file);
   field("in_recovery", record.was_in_recovery);
+  field("may_lag", record.may_lag);
   field("generation", record.generation);
   field("wal_end", record.wal_end);
   field("wal_end_name_hash", record.wal_end_name_hash);

@@ -120,6 +120,9 @@ struct ClusterRecord {
   std::string ident_file;
   // The source was a standby, running or stopped, which may lag by any amount.
   bool was_in_recovery = false;
+  // That standby was not seen to have all of its upstream server's WAL, so the backup is only as
+  // fresh as its last commit.
+  bool may_lag = false;
 
   // The fields from here to `secret_files` are set only in a repository. This is the id of the
   // backup's generation there.

@@ -34,10 +34,19 @@ void judge_backups(Findings& findings, const Status& status, const HealthLimits&
                         "the newest backup is " + format_age(age) + " old"});
     add_if(findings, age < -clock_slack, Severity::critical,
            "the newest backup is dated in the future");
-    add_if(findings,
-           ClusterRecord::is_in(newest->details) &&
-               base::from_record<ClusterRecord>(newest->details).checksum_failures > 0,
-           Severity::warning, "pages of the newest backup fail their checksums");
+    const auto record = ClusterRecord::is_in(newest->details)
+                            ? base::from_record<ClusterRecord>(newest->details)
+                            : ClusterRecord();
+    add_if(
+        findings,
+        record.may_lag && limits.backup_age && age <= *limits.backup_age &&
+            now - record.last_commit > *limits.backup_age,
+        Severity::critical,
+        fmt::format("the newest backup is of a standby that was not seen to follow a primary, and "
+                    "has no commit of the last {}",
+                    format_age(now - record.last_commit)));
+    add_if(findings, record.checksum_failures > 0, Severity::warning,
+           "pages of the newest backup fail their checksums");
   } else {
     findings.push_back({Severity::critical, "there is no backup that can be restored"});
   }

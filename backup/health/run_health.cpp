@@ -29,6 +29,12 @@ bool has_good_backup_after(const RunRecord& failed, const Status& status) {
          std::ranges::any_of(status.runs, is_later_run);
 }
 
+bool is_still_passed_over(const std::string& id, const Status& status) {
+  const auto* const backup = status.journal.find(id);
+  const auto* const used = status.newest_valid_backup();
+  return backup != nullptr && (used == nullptr || used->number < backup->number);
+}
+
 std::string describe_failed_run(const RunRecord& run, base::Time now) {
   return fmt::format("the last {} failed {} ago{}: {}", run.command, format_age(now - run.finished),
                      run.host.empty() ? "" : " on " + run.host, run.failure);
@@ -72,8 +78,8 @@ Exposure find_exposure(const Status& status, base::Time now) {
     const auto record = base::from_record<ClusterRecord>(newest.details);
     backup_end = record.stop_time;
     // A standby may lag behind its primary by any amount.
-    until = record.kind == BackupKind::standby ? std::min(record.stop_time, record.last_commit)
-                                               : record.stop_time;
+    until =
+        record.is_of_primary() ? record.stop_time : std::min(record.stop_time, record.last_commit);
   }
   bool reaches_end = false;
   for (const auto& window : status.windows) {
@@ -98,7 +104,8 @@ std::vector<Finding> judge_runs(const Status& status, base::Time now) {
   const auto* const backup = find_last_run(status.runs, "backup");
   if (failed == nullptr && backup != nullptr && backup->is_damaged)
     findings.push_back({Severity::warning, "the record of the last backup's run is damaged"});
-  if (backup != nullptr && backup->has_failed() && !backup->backup.empty())
+  if (backup != nullptr && backup->has_failed() && !backup->backup.empty() &&
+      (!backup->is_passed_over || is_still_passed_over(backup->backup, status)))
     findings.push_back({Severity::warning, backup->failure});
   // A failed sync leaves only its destination behind.
   if (const auto* const sync = find_last_run(status.runs, "sync");

@@ -245,10 +245,20 @@ std::uint64_t sync_wal(const Catalog& first, const repository::Repository& secon
       std::ranges::any_of(first.timelines(), is_new))
     second.exclude_format_1_readers();
   for (const auto& [name, problem] : first.wal().damage()) problems.push_back(problem);
+  auto unsent = find_unsent_segments(first, before);
+  // A history file that came before the WAL up to its fork would show a gap meanwhile.
+  const auto leads_to_fork = [&](postgres::SegmentId id) {
+    return !is_new(id.timeline) && std::ranges::any_of(first.lines(), [&](const auto& history) {
+      const auto* const span = history.find(id.timeline);
+      return is_new(history.timeline()) && span != nullptr && id.start < span->end;
+    });
+  };
+  std::vector<postgres::SegmentId> earlier;
+  std::ranges::copy_if(unsent, std::back_inserter(earlier), leads_to_fork);
+  std::erase_if(unsent, leads_to_fork);
+  auto count = copy_segments(first.wal(), target, earlier, context, problems);
   copy_small_files(first, before, problems);
-
-  const auto count =
-      copy_segments(first.wal(), target, find_unsent_segments(first, before), context, problems);
+  count += copy_segments(first.wal(), target, unsent, context, problems);
   copy_receivers(first.wal(), target);
   if (const auto problem =
           base::damage_in([&] { walstream::copy_adoptions(first.repository(), second); }))

@@ -98,7 +98,8 @@ void report_cluster(const backup::ClusterRecord& record, Invocation& invocation)
 }
 
 repository::Backup store_cluster(const BackupRequest& request,
-                                 const repository::Repository& repository, Invocation& invocation) {
+                                 const repository::Repository& repository, Invocation& invocation,
+                                 TrackedRun& run) {
   const auto& capture = request.cluster.capture;
   const auto via = request.cluster.via(invocation);
   const auto [made, journal] =
@@ -107,8 +108,13 @@ repository::Backup store_cluster(const BackupRequest& request,
                                   invocation.context());
   report_cluster(base::from_record<backup::ClusterRecord>(made.details), invocation);
   if (const auto remark = backup::explain_if_passed_over(journal, made.id, invocation.cancellation);
-      !remark.empty())
+      !remark.empty()) {
     invocation.console.tell(remark);
+    run.record().is_passed_over = true;
+    run.set_unsolved(
+        base::Error(base::ErrorKind::failed,
+                    fmt::format("the backup {} is complete, but {}", made.id, remark)));
+  }
   return made;
 }
 
@@ -119,7 +125,7 @@ void store(const BackupRequest& request, Invocation& invocation, TrackedRun& run
   run.expect_success();
   const bool is_cluster = request.paths.empty();
   const auto made = repository::writing_to(repository, is_cluster, [&] {
-    return is_cluster ? store_cluster(request, repository, invocation)
+    return is_cluster ? store_cluster(request, repository, invocation, run)
                       : back_up_files(repository, file_options_of(request), invocation.context());
   });
   invocation.result.text("id", made.id).number("bytes_stored", made.stored_bytes);

@@ -86,8 +86,9 @@ void Hooks::post(const std::string& json, base::Events& events) const {
 
 void Hooks::run_failure_command(const std::string& json, base::Events& events) const try {
   if (failure_command.empty()) return;
-  const auto run = base::run_to_end({"/bin/sh", "-c", failure_command}, json + '\n',
-                                    base::Cancellation(), failure_command_timeout);
+  const auto run =
+      base::run_to_end({"/bin/sh", "-c", failure_command}, json + '\n', base::Cancellation(),
+                       failure_command_timeout, base::ProcessGroup::own);
   if (run.status == 0) return;
   const auto errors = boost::trim_copy(run.errors.substr(0, 500));
   base::throw_failure(

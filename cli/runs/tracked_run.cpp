@@ -232,6 +232,8 @@ void TrackedRun::announce(JsonObject result) try {
   if (place_.empty() ||
       (unsolved_ && record_.failure == unsolved_->what() && invocation_.cancellation.requested()))
     return;
+  if (unsolved_ && record_.failure == unsolved_->what())
+    result.boolean("ok", false).object("error", error_as_json(*unsolved_));
   auto& console = invocation_.console;
   console.show_all_warnings();
   // An unmounted disk or a replaced key exits like bad usage, but nothing else would report it.

@@ -32,6 +32,18 @@ def standby(primary, fleet):
     return standby
 
 
+@pytest.mark.parametrize("way", ["", "--stream"])
+def test_check_tells_an_idle_primary_from_a_standby_that_is_cut_off(primary, standby, way):
+    def check_after_backup(status):
+        """By barge's clock, the last commit is two days old."""
+        shell(f"faketime -f +2d barge backup -r repo -U postgres -h {standby.sockets} {way}")
+        return shell("faketime -f +2d barge check -r repo", status).stdout
+
+    check_after_backup(0)
+    primary.stop()
+    assert "not seen to follow a primary" in check_after_backup(2)
+
+
 def test_idle_standby_alone_is_enough(primary, standby, fleet):
     expected = primary.fingerprint()
     primary.stop()
@@ -333,7 +345,10 @@ def test_one_line_survives_a_failover(primary, standby, ssh_server):
     primary.start()
     both = f"-h {primary.sockets},{standby.sockets}"
     for attempt in (line, f"barge backup -r repo $SSH --via db1 -U postgres {both}",
-                    f"barge backup -r repo --stream -U postgres {both}"):
+                    f"barge backup -r repo --stream -U postgres {both}",
+                    f"barge backup -r repo -U postgres {both} --adopt",
+                    f"barge backup -r repo -U postgres {both} --dry-run",
+                    f"barge backup -o former.barge -U postgres {both}"):
         assert "has gone on to timeline 2" in shell(attempt, 1).stderr
     primary.stop()
     standby.stop()

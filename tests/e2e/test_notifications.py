@@ -152,7 +152,8 @@ def test_hooks_that_hang_are_given_up(webhook):
     assert "no answer within" in shell(f"{BACKUP} --notify-always").stderr
     assert len(webhook.requests) == 1
     assert "has not ended" in shell(
-        f"BARGE_NOTIFY= {BACKUP} missing --on-failure 'exec sleep 1000'", 1).stderr
+        f"BARGE_NOTIFY= {BACKUP} missing --on-failure 'flock held sleep 1000; true'", 1).stderr
+    shell("flock --wait 10 held true")
 
 
 def test_https_is_verified(scratch):

@@ -1,5 +1,6 @@
 """Clones, rollbacks and stale copies: which server's rows a restore gives."""
 
+import json
 import os
 import shutil
 import signal
@@ -161,7 +162,15 @@ def test_receiver_outweighs_a_promoted_clone(fleet, primary, repository, receive
     assert [backup["id"] for backup in result_of("list -r repo")["backups"]
             if "verified" in backup] == [last]
     assert "follows timeline 1" in shell(f"barge check -r repo -d '{clone.conninfo}'", 2).stdout
+    assert f"{of_clone} is complete, but" in shell("barge check -r repo", 1).stdout
+    assert [run["ok"] for run in result_of("history -r repo")["runs"]
+            if run["command"] == "backup"][-2:] == [True, False]
+    back_up(clone, repository, "--keep-last 1 --on-failure 'cat > told'")
+    told = json.loads(Path("told").read_text())
+    assert not told["ok"] and "a default restore does not use" in told["error"]["message"]
+    shell(f"barge expire -r repo --backup {told['id']}")
     assert_all_say_ok()
+    of_clone = back_up(clone, repository, "--keep-last 1")
 
     shell("barge init -r second && barge sync -r repo --to second")
     assert restored_marks(fleet, "second") == list("01234")
@@ -341,6 +350,24 @@ def test_pg_resetwal_starts_a_generation(fleet, primary, repository, receive):
     wait_for_flush(primary)
     assert restored_marks(fleet, repository) == ["a", "b", "c"]
     assert_all_say_ok()
+
+
+def test_sync_copies_the_wal_up_to_a_fork_before_the_history_file(fleet, primary, repository):
+    start_pushing(primary, repository)
+    back_up(primary, repository)
+    push_all(primary)
+    shell("barge init -r second && barge sync -r repo --to second")
+    fill(primary, 3)
+    push_all(primary)
+    promote_in_place(primary)
+    mark(primary, "promoted")
+    push_all(primary)
+    shell("barge sync -r repo --to second")
+
+    def written(pattern):
+        return [path.stat().st_mtime_ns for path in Path("second").rglob(pattern)]
+    assert max(written("00000001????????????????*")) <= min(written("00000002.history*"))
+    assert restored_marks(fleet, "second") == ["promoted"]
 
 
 def test_sync_refuses_another_history(fleet, primary, repository):
