@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cassert>
 #include <functional>
+#include <utility>
 
 namespace barge::base {
 
@@ -24,7 +25,7 @@ void ExternalSort::add(std::string_view record) {
 std::optional<std::string_view> ExternalSort::next() {
   if (!taking_) start_taking();
   if (taken_slots_ < slots_.size()) return record_in(slots_[taken_slots_++]);
-  if (last_taken_from_ != nullptr) advance(*last_taken_from_);
+  if (last_taken_from_ != nullptr) advance(*std::exchange(last_taken_from_, nullptr));
   if (heap_.empty()) return std::nullopt;
   std::pop_heap(heap_.begin(), heap_.end(), std::greater());
   const auto smallest = heap_.back();
@@ -46,21 +47,23 @@ void ExternalSort::spill_run() {
   sort_slots();
   const auto start = spill_.size();
   for (const auto slot : slots_) spill_.append(as_bytes(record_in(slot)));
-  runs_.emplace_back(spill_, Extent{start, spill_.size() - start});
+  spilled_runs_.push_back({start, spill_.size() - start});
   slots_.clear();
   packed_.truncate(0);
 }
 
 void ExternalSort::start_taking() {
   taking_ = true;
-  if (runs_.empty()) {
+  if (spilled_runs_.empty()) {
     sort_slots();
     return;
   }
   spill_run();
   packed_ = Buffer();
   slots_ = std::vector<Slot>();
-  for (auto& run : runs_) advance(run);
+  const auto buffer_bytes =
+      std::clamp(memory_bytes_ / spilled_runs_.size(), kibibyte, 64 * kibibyte);
+  for (const auto run : spilled_runs_) advance(runs_.emplace_back(spill_, run, buffer_bytes));
 }
 
 void ExternalSort::advance(SpillFile::Reader& run) {

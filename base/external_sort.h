@@ -1,12 +1,13 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
+#include <list>
 #include <optional>
 #include <string_view>
 #include <vector>
 
 #include "base/bytes.h"
+#include "base/memory_budget.h"
 #include "base/spill_file.h"
 
 namespace barge::base {
@@ -15,7 +16,8 @@ namespace barge::base {
 // must come before the first call of `next`. One thread at a time.
 class ExternalSort {
  public:
-  explicit ExternalSort(std::size_t memory_bytes) : memory_bytes_(memory_bytes) {}
+  explicit ExternalSort(std::size_t memory_bytes = memory_share(MemoryUse::sort))
+      : memory_bytes_(memory_bytes) {}
   ExternalSort(const ExternalSort&) = delete;
 
   void add(std::string_view record);
@@ -48,7 +50,8 @@ class ExternalSort {
   std::size_t taken_slots_ = 0;
   bool taking_ = false;
   SpillFile spill_{256 * kibibyte};
-  std::deque<SpillFile::Reader> runs_;
+  std::vector<Extent> spilled_runs_;
+  std::list<SpillFile::Reader> runs_;
   std::vector<Head> heap_;
   SpillFile::Reader* last_taken_from_ = nullptr;
 };

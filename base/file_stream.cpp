@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <filesystem>
 
+#include "base/direct_writer.h"
 #include "base/error.h"
 #include "base/exclusive_rename.h"
 
@@ -117,6 +118,20 @@ bool FileOutput::is_terminal() const { return ::isatty(file_.get()) != 0; }
 void FileOutput::write(Bytes bytes) {
   cancellation_.check();
   if (on_disk_ && write_behind_.is_due(bytes.size())) write_behind_.start([this] { write_back(); });
+  // A small file stays in the page cache, and needs no buffers.
+  constexpr std::uint64_t direct_start = mebibyte;
+  if (plain_bytes_ < direct_start && plain_bytes_ + bytes.size() >= direct_start &&
+      !is_written_in_place()) {
+    const auto count = direct_start - plain_bytes_;
+    write_plainly(bytes.first(count));
+    bytes = bytes.subspan(count);
+    direct_ = DirectWriter::open(file_.get(), direct_start, description_);
+  }
+  direct_ ? direct_->write(bytes) : write_plainly(bytes);
+}
+
+void FileOutput::write_plainly(Bytes bytes) {
+  plain_bytes_ += bytes.size();
   while (!bytes.empty()) {
     // Poll first, because a signal interrupts a write to a full pipe only if the write has already
     // transferred some bytes.
@@ -166,6 +181,7 @@ bool FileOutput::commit_if_absent() {
 }
 
 void FileOutput::sync_content() {
+  if (direct_) direct_->finish();
   write_behind_.wait();
   if (on_disk_ && ::fsync(file_.get()) != 0) fail();
   cancellation_.check();

@@ -2,6 +2,7 @@
 
 // These classes read and write local files. The path "-" means standard input or output.
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,6 +13,8 @@
 #include "base/write_behind.h"
 
 namespace barge::base {
+
+class DirectWriter;
 
 class FileInput : public Input {
  public:
@@ -68,6 +71,7 @@ class FileOutput : public Output {
   void sync_content();
   bool link_as(const std::string& name);
   void sync_name();
+  void write_plainly(Bytes bytes);
   void write_back() const;
   [[noreturn]] void fail_to_link() const;
   [[noreturn]] void fail() const;
@@ -80,6 +84,9 @@ class FileOutput : public Output {
   Descriptor directory_;
   std::string final_name_;
   std::string temporary_name_;
+  std::uint64_t plain_bytes_ = 0;
+  // Takes over after the first mebibyte, where it can.
+  std::unique_ptr<DirectWriter> direct_;
   // This member is last because its destructor waits for a sync that uses the other members.
   WriteBehind write_behind_{16 * mebibyte};
 };

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <boost/endian/conversion.hpp>
+#include <cassert>
 #include <cstdlib>
 
 #include "base/binary.h"
@@ -49,6 +50,15 @@ std::size_t SpillBuffer::read_at(MutableBytes bytes, std::uint64_t offset) const
   return from_file + count;
 }
 
+void SpillBuffer::overwrite(Bytes bytes, std::uint64_t offset) {
+  assert(offset + bytes.size() <= size());
+  const auto in_file = std::min(bytes.size(), spilled_bytes_ - std::min(offset, spilled_bytes_));
+  if (in_file > 0) write_at(file_.get(), bytes.first(in_file), offset, path_);
+  if (in_file == bytes.size()) return;
+  std::ranges::copy(bytes.subspan(in_file),
+                    &pending_.mutable_bytes()[offset + in_file - spilled_bytes_]);
+}
+
 void SpillBuffer::for_each_slice(std::size_t slice_bytes,
                                  const std::function<void(Bytes, std::uint64_t)>& visit) const {
   Buffer buffer;
@@ -63,8 +73,8 @@ void SpillFile::append(Bytes record) {
   bytes_.append(record);
 }
 
-SpillFile::Reader::Reader(const SpillFile& file, Extent range)
-    : file_(file), unread_(range), input_(*this) {}
+SpillFile::Reader::Reader(const SpillFile& file, Extent range, std::size_t buffer_bytes)
+    : file_(file), unread_(range), input_(*this, buffer_bytes) {}
 
 std::optional<Bytes> SpillFile::Reader::next() {
   if (input_.at_end()) return std::nullopt;

@@ -11,7 +11,7 @@
 
 namespace barge::base {
 
-// Holds bytes that are written once and read back later. The bytes stay in memory up to
+// Holds bytes that are read back later. The bytes stay in memory up to
 // `memory_bytes`, and then move to an unnamed file in $TMPDIR or /var/tmp. One thread at a time.
 class SpillBuffer {
  public:
@@ -21,6 +21,8 @@ class SpillBuffer {
   std::uint64_t size() const { return spilled_bytes_ + pending_.size(); }
   // Returns fewer bytes than requested only at the end.
   std::size_t read_at(MutableBytes bytes, std::uint64_t offset) const;
+  // Replaces bytes that have been appended.
+  void overwrite(Bytes bytes, std::uint64_t offset);
   // Visits all bytes in order, in slices of at most `slice_bytes`.
   void for_each_slice(std::size_t slice_bytes,
                       const std::function<void(Bytes slice, std::uint64_t offset)>& visit) const;
@@ -47,7 +49,7 @@ class SpillFile {
   // Reads the records between two offsets that `size` returned. A reader must not outlive the file.
   class Reader : private Input {
    public:
-    Reader(const SpillFile& file, Extent range);
+    Reader(const SpillFile& file, Extent range, std::size_t buffer_bytes = 64 * kibibyte);
     Reader(const Reader&) = delete;
     // The view is valid until the next call.
     std::optional<Bytes> next();

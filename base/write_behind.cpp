@@ -1,4 +1,5 @@
 #include "base/write_behind.h"
+#include "base/this_thread.h"
 
 namespace barge::base {
 
@@ -14,7 +15,10 @@ bool WriteBehind::is_due(std::uint64_t more_bytes) {
 
 void WriteBehind::start(std::function<void()> sync) {
   unsynced_bytes_ = 0;
-  running_ = std::async(std::launch::async, std::move(sync));
+  running_ = std::async(std::launch::async, [sync = std::move(sync)] {
+    name_this_thread("barge sync");
+    sync();
+  });
 }
 
 void WriteBehind::wait() {

@@ -1,5 +1,6 @@
 #include "cli/invocation.h"
 
+#include <malloc.h>
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
@@ -67,6 +68,11 @@ std::string plugin_line(std::string_view state, std::string_view text) {
 }
 
 void Invocation::start() {
+  const auto jobs = engine::plan_jobs(options.jobs, options.most_memory_bytes);
+  // Each arena keeps the most memory that its threads have ever needed. By default, every thread
+  // that waits for a disk would get one.
+  ::mallopt(M_ARENA_MAX,
+            static_cast<int>(std::max(jobs / 2, 1U)));  // NOLINT(concurrency-mt-unsafe)
   console.set_json(options.json);
   console.set_verbosity(options.quiet     ? Verbosity::quiet
                         : options.verbose ? Verbosity::verbose
@@ -74,7 +80,8 @@ void Invocation::start() {
 }
 
 engine::Context Invocation::context() {
-  return {console, cancellation, engine::choose_jobs(options.jobs), options.most_bytes_per_second};
+  return {console, cancellation, engine::plan_jobs(options.jobs), options.most_bytes_per_second,
+          has_low_priority};
 }
 
 void Invocation::print(const std::string& text) const {

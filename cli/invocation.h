@@ -42,6 +42,7 @@ struct GlobalOptions {
   ExitCodes exit_codes = ExitCodes::usual;
   // Zero selects the default.
   unsigned jobs = 0;
+  std::optional<std::uint64_t> most_memory_bytes;
   std::uint64_t most_bytes_per_second = 0;
   bool quiet = false;
   bool verbose = false;
@@ -72,6 +73,7 @@ struct Invocation {
   base::Cancellation reader_cancellation;
   // The first words of the summary line, such as "archived". Empty if the command has no summary.
   std::string summary_verb;
+  bool has_low_priority = false;
   // Standard output carries data such as an archive, so the JSON object goes to standard error.
   bool output_holds_data = false;
 
@@ -85,7 +87,8 @@ struct Invocation {
   // If this is set, `conclude` ends by passing it the JSON object.
   std::function<void(const JsonObject&)> announce;
 
-  // Applies the options to the console. Call this once the options have been parsed.
+  // Applies the options to the console and the memory budget. Call this once the options have been
+  // parsed.
   void start();
   engine::Context context();
   // Prints to standard output, except with --json. `conclude` reports any write error.

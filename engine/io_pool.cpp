@@ -1,4 +1,5 @@
 #include "engine/io_pool.h"
+#include "base/this_thread.h"
 
 #include <boost/asio/post.hpp>
 #include <boost/asio/thread_pool.hpp>
@@ -29,7 +30,10 @@ void IoPool::enqueue(std::function<void()> work) {
   auto& threads = *threads_;
   const std::lock_guard lock(threads.mutex);
   if (threads.attached.size() <= threads.unfinished && threads.attached.size() < most_threads_)
-    threads.attached.emplace_back([&threads] { threads.pool.attach(); });
+    threads.attached.emplace_back([&threads, is_alone = most_threads_ == 1] {
+      base::name_this_thread(is_alone ? "barge alone" : "barge pool");
+      threads.pool.attach();
+    });
   ++threads.unfinished;
   boost::asio::post(threads.pool, [&threads, work = std::move(work)] {
     work();

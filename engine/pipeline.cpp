@@ -1,7 +1,5 @@
 #include "engine/pipeline.h"
 
-#include <tbb/info.h>
-
 #include <algorithm>
 #include <array>
 #include <exception>
@@ -9,6 +7,7 @@
 #include <mutex>
 
 #include "base/error.h"
+#include "base/this_thread.h"
 #include "engine/io_pool.h"
 
 namespace barge::engine {
@@ -58,16 +57,27 @@ class FirstFailure {
   bool is_interruption_ = false;
 };
 
+// A profile tells the ordered stages apart by the name of the thread. Stage 0 makes the tasks.
+constexpr const char* job_name = "barge job";
+
+void name_ordered_stage(std::size_t number) {
+  base::name_this_thread(("barge stage " + std::to_string(number)).c_str());
+}
+
 struct GuardedTask : Task {
-  GuardedTask(FirstFailure& first_failure, std::uint64_t task_number)
-      : failure(first_failure), number(task_number) {}
+  GuardedTask(FirstFailure& first_failure, std::uint64_t task_number,
+              std::span<const Stage> all_stages)
+      : failure(first_failure), number(task_number), stages(all_stages) {}
 
   void run(std::size_t stage) override {
+    if (stages[stage] == Stage::in_order) name_ordered_stage(stage + 1);
     if (!failure.attempt(number, [&] { task->run(stage); })) task.reset();
+    if (stages[stage] == Stage::in_order) base::name_this_thread(job_name);
   }
 
   FirstFailure& failure;
   std::uint64_t number;
+  std::span<const Stage> stages;
   std::unique_ptr<Task> task;
 };
 
@@ -83,11 +93,6 @@ struct IndexTask : Task {
 
 }  // namespace
 
-unsigned choose_jobs(std::uint64_t requested) {
-  return requested > 0 ? static_cast<unsigned>(std::min<std::uint64_t>(requested, most_jobs))
-                       : static_cast<unsigned>(std::clamp(tbb::info::default_concurrency(), 1, 16));
-}
-
 void run_pipeline(const Context& context, const std::function<std::unique_ptr<Task>()>& next,
                   std::span<const Stage> stages) {
   FirstFailure failure(context.cancellation);
@@ -95,14 +100,23 @@ void run_pipeline(const Context& context, const std::function<std::unique_ptr<Ta
   const auto next_guarded = [&]() -> std::unique_ptr<Task> {
     std::unique_ptr<GuardedTask> guarded;
     const auto number = count++;
+    name_ordered_stage(0);
     const bool has_succeeded = failure.attempt(number, [&] {
       context.cancellation.check();
-      guarded = std::make_unique<GuardedTask>(failure, number);
+      guarded = std::make_unique<GuardedTask>(failure, number, stages);
       guarded->task = next();
     });
+    base::name_this_thread(job_name);
     return has_succeeded && guarded->task ? std::move(guarded) : nullptr;
   };
-  execute(context.jobs, next_guarded, stages);
+  // The caller's thread keeps its name and its priority.
+  IoPool(1)
+      .submit([&] {
+        if (context.has_low_priority) base::lower_priority_of_this_thread();
+        base::name_this_thread(job_name);
+        execute(context.jobs, next_guarded, stages);
+      })
+      .get();
   failure.rethrow();
 }
 

@@ -6,15 +6,16 @@
 
 #include "base/backoff.h"
 #include "base/error.h"
+#include "base/memory_budget.h"
 
 namespace barge::mount {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::uint64_t cache_bytes = 64 * base::mebibyte;
 constexpr unsigned ahead_workers = 16;
-constexpr std::uint64_t most_ahead_bytes = 32 * base::mebibyte;
+
+std::uint64_t cache_bytes() { return base::memory_share(base::MemoryUse::mount_cache); }
 
 }  // namespace
 
@@ -24,7 +25,7 @@ PageSource::PageSource(const repository::Repository& repository, std::string bac
       backup_id_(std::move(backup_id)),
       events_(context.events),
       ending_(&context.cancellation),
-      cache_(std::make_shared<repository::FrameCache>(cache_bytes)),
+      cache_(std::make_shared<repository::FrameCache>(cache_bytes())),
       view_(std::make_shared<repository::SnapshotView>(repository, backup_id_, cache_)),
       workers_(ahead_workers) {}
 
@@ -95,7 +96,7 @@ void PageSource::read(const std::string& section, const archive::RelativePath& p
 // A failure is left for `read` to meet.
 bool PageSource::read_ahead(const std::string& section, const archive::RelativePath& path,
                             base::Extent range) {
-  if (ahead_bytes_ >= most_ahead_bytes || is_store_away_) return false;
+  if (ahead_bytes_ >= cache_bytes() / 2 || is_store_away_) return false;
   ahead_bytes_ += range.length;
   workers_.submit([=, this] {
     const std::shared_ptr<void> done(nullptr, [&](void*) { ahead_bytes_ -= range.length; });

@@ -99,9 +99,9 @@ void ObjectWriter::append_all(base::Bytes content, Secrecy secrecy,
   } while (!content.empty());
 }
 
-bool ObjectWriter::commit() {
+bool ObjectWriter::commit(const std::function<void()>& wait) {
   if (sealer_->has_parity()) upload_->write(std::move(parity_).finish(sealer_->name()).bytes());
-  return upload_->commit();
+  return wait ? upload_->commit_after(wait) : upload_->commit();
 }
 
 std::uint64_t CheckedFrame::claimed_size(base::Bytes stored) {

@@ -71,8 +71,8 @@ class ObjectWriter {
   // Appends `content` in as many frames as it needs, of which the last ends the object.
   void append_all(base::Bytes content, Secrecy secrecy, Frame (*compress)(base::Bytes) = Frame::of);
 
-  // This has the contract of Upload::commit.
-  [[nodiscard]] bool commit();
+  // This has the contract of Upload::commit, or of Upload::commit_after if `wait` is set.
+  [[nodiscard]] bool commit(const std::function<void()>& wait = {});
 
  private:
   std::unique_ptr<transport::Upload> upload_;

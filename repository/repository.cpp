@@ -277,10 +277,11 @@ void Repository::append_content(ObjectWriter& object, base::Bytes content, Secre
   object.append_all(content, secrecy, may_hold_pages ? Frame::of_pages : Frame::of);
 }
 
-bool Repository::put(const ObjectName& name, base::Bytes content, Secrecy secrecy) const {
+bool Repository::put(const ObjectName& name, base::Bytes content, Secrecy secrecy,
+                     const std::function<void()>& wait) const {
   auto object = writer(name);
   append_content(object, content, secrecy);
-  return object.commit();
+  return object.commit(wait);
 }
 
 base::Buffer Repository::content_of(const CheckedFrame& frame) const try {

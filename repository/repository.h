@@ -119,8 +119,10 @@ class Repository {
   // Throws `damaged`, or `usage` if a later key has written the frame.
   base::Buffer content_of(const CheckedFrame& frame) const;
 
-  // Stores a whole object. Returns false if the name was taken.
-  bool put(const transport::ObjectName& name, base::Bytes content, Secrecy secrecy) const;
+  // Stores a whole object. Returns false if the name was taken. ObjectWriter::commit describes
+  // `wait`.
+  bool put(const transport::ObjectName& name, base::Bytes content, Secrecy secrecy,
+           const std::function<void()>& wait = {}) const;
   // Returns nothing if the object is missing. Throws `damaged` if the object is damaged or holds
   // more than `most_bytes`.
   std::optional<base::Buffer> get(const transport::ObjectName& name, std::size_t most_bytes) const;

@@ -31,7 +31,7 @@ class WarningsOnly : public base::Events {
 };
 
 engine::Context context_of(const CopyEnd& end, base::Events& events) {
-  return {events, end.cancellation, engine::choose_jobs(end.options.jobs),
+  return {events, end.cancellation, engine::plan_jobs(end.options.jobs),
           end.options.most_bytes_per_second};
 }
 

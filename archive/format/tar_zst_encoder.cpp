@@ -30,6 +30,8 @@ class TarZstEncoder::FrameJob : public Job {
       if (header_.continued_bytes == 0) header_.continued_offset = piece.offset;
       header_.continued_bytes += static_cast<std::uint32_t>(piece.data.size());
     }
+    // `commit` needs the pieces' entries and sizes, and not their data.
+    batch_.storage = {};
   }
 
   void commit() override {

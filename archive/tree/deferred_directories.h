@@ -18,7 +18,7 @@ class DeferredDirectories {
   std::optional<Entry> next();
 
  private:
-  base::ExternalSort sorted_{8 * base::mebibyte};
+  base::ExternalSort sorted_;
   std::uint64_t count_ = 0;
 };
 

@@ -25,8 +25,8 @@ void ReadJob::add(Piece piece, std::uint64_t length, OpenedEntry& opened) {
 void ReadJob::start_fetching(engine::IoPool& workers) {
   if (std::ranges::all_of(reads_, [](const Read& read) { return read.survey.all_cached(); }))
     return;
-  // Allocate on this thread, because malloc would keep a few batches' worth of memory for each
-  // worker.
+  // Allocate on this thread, because malloc would keep a few batches' worth of memory in each
+  // worker's arena.
   allocate(base::direct_alignment);
   fetched_ = workers.submit([this] { fetch(); });
 }
@@ -39,9 +39,14 @@ void ReadJob::allocate(std::size_t alignment) {
     if (batch_.pieces[piece].first) end += usual_header_bytes;
     if (starts.size() == reads_.size() || reads_[starts.size()].piece != piece) continue;
     const auto length = reads_[starts.size()].range.length;
-    end = starts.emplace_back(base::round_up(end, alignment)) + base::round_up(length, alignment);
+    // The padding of a direct read also serves as room for the next header.
+    end = starts.emplace_back(base::round_up(end, alignment)) +
+          base::round_up(length, content_alignment);
   }
-  auto space = batch_.storage.extend(end + alignment);
+  // Buffers of few sizes leave fewer holes in the heap.
+  const auto bytes = base::round_up(end, alignment) + alignment;
+  batch_.storage.reserve(base::round_up(bytes, batch_bytes / 8));
+  auto space = batch_.storage.extend(bytes);
   if (alignment > content_alignment) {
     space = space.subspan(-reinterpret_cast<std::uintptr_t>(space.data()) % alignment);
   }

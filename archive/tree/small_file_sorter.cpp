@@ -14,7 +14,6 @@ namespace barge::archive {
 namespace {
 
 // A record is the entry's sort key, the entry, and its compressed content.
-constexpr std::size_t sort_memory_bytes = 16 * base::mebibyte;
 
 // LZ4 takes a third of the time of zstd's fastest levels.
 void append_compressed(base::Bytes content, base::Buffer& buffer) {
@@ -119,7 +118,7 @@ class SmallFileSorter::HoldJob : public Job {
 };
 
 SmallFileSorter::SmallFileSorter(BatchSink& sink)
-    : sink_(sink), held_(std::make_unique<base::ExternalSort>(sort_memory_bytes)) {}
+    : sink_(sink), held_(std::make_unique<base::ExternalSort>()) {}
 
 std::unique_ptr<BatchSink::Job> SmallFileSorter::accept(Batch batch) {
   const auto& front = batch.pieces.front();
@@ -128,8 +127,7 @@ std::unique_ptr<BatchSink::Job> SmallFileSorter::accept(Batch batch) {
 }
 
 void SmallFileSorter::flush(const engine::Context& context) {
-  const auto records =
-      std::exchange(held_, std::make_unique<base::ExternalSort>(sort_memory_bytes));
+  const auto records = std::exchange(held_, std::make_unique<base::ExternalSort>());
   held_bytes_ = 0;
   SortedFiles files(*records);
   base::WithoutProgress events(context.events);

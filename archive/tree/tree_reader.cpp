@@ -1,4 +1,5 @@
 #include "archive/tree/tree_reader.h"
+#include "base/memory_budget.h"
 
 #include <algorithm>
 #include <utility>
@@ -8,7 +9,9 @@ namespace barge::archive {
 TreeReader::Window TreeReader::fit_window(unsigned jobs, std::size_t descriptors) {
   // Reserve descriptors for the directories that the walk is inside, scratch files and the like.
   const auto spare = std::clamp<std::size_t>(descriptors / 4, 0, deepest_path_levels + 64);
-  Window window{jobs, 8, 8, 128, base::most_direct_reads};
+  const auto batches =
+      std::clamp<std::size_t>(base::memory_share(base::MemoryUse::disk_reads) / batch_bytes, 1, 64);
+  Window window{jobs, batches, std::max<std::size_t>(8, jobs), 128, base::most_direct_reads};
   const auto fits = [&] {
     return (window.jobs + window.batches) * window.reads_per_batch +
                (2 * window.groups + 1) * window.group_size + spare <=
@@ -88,21 +91,14 @@ bool TreeReader::start_entry() {
 
 void TreeReader::link_to_first_name(OpenedEntry& opened) {
   auto& entry = *opened.entry;
-  const auto known = first_names_.find(opened.identity);
-  // An inode number can be reused for a new file during the walk.
-  if (known == first_names_.end() || known->second.size != entry.size ||
-      known->second.mtime != entry.metadata.mtime) {
-    first_names_[opened.identity] = {entry.path, entry.size, entry.metadata.mtime,
-                                     opened.link_count - 1};
-    return;
-  }
+  auto first = first_names_.meet(entry, opened.identity, opened.link_count);
+  if (!first) return;
   entry.type = EntryType::hard_link;
-  entry.link_target = known->second.path.text();
+  entry.link_target = std::move(*first);
   entry.size = 0;
   entry.extents.reset();
   entry.stamp.reset();
   opened.file.reset();
-  if (--known->second.names_left == 0) first_names_.erase(known);
 }
 
 }  // namespace barge::archive

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <deque>
-#include <map>
 #include <memory>
 #include <optional>
 
 #include "archive/tree/batch.h"
+#include "archive/tree/first_names.h"
 #include "archive/tree/open_queue.h"
 #include "archive/tree/read_job.h"
 #include "archive/tree/read_options.h"
@@ -36,14 +36,6 @@ class TreeReader : public BatchSource {
     std::size_t group_size;
     std::size_t reads_per_batch;
   };
-  // A file whose other hard links are still to come.
-  struct FirstName {
-    RelativePath path;
-    std::uint64_t size;
-    std::optional<Timestamp> mtime;
-    nlink_t names_left;
-  };
-
   static Window fit_window(unsigned jobs, std::size_t descriptors);
   std::unique_ptr<ReadJob> plan_batch();
   bool start_entry();
@@ -55,7 +47,7 @@ class TreeReader : public BatchSource {
   // These threads wait for the disk, so that the jobs do not have to.
   engine::IoPool workers_;
   OpenQueue queue_;
-  std::map<base::FileIdentity, FirstName> first_names_;
+  FirstNames first_names_;
   // The entry that is being cut into pieces.
   OpenedEntry current_;
   // The extents of this entry are the changed ranges of `current_`, if the ranges are known.

@@ -5,34 +5,32 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <chrono>
 
+#include "archive/tree/directory_names.h"
 #include "base/error.h"
 #include "base/text.h"
 
 namespace barge::archive {
 namespace {
 
+// Prefetching costs processor time, so it begins only once this many directories have been slow.
+constexpr unsigned slow_directories_before_prefetching = 4;
+constexpr std::chrono::microseconds slow_directory_time(150);
+constexpr std::size_t upcoming_names = 256;
+
 void read_names(int directory, const RelativePath& path, ReadPolicy* policy,
                 base::ExternalSort& names) {
-  base::Buffer buffer;
-  const auto space = buffer.extend(64 * base::kibibyte);
   std::string record;
-  while (true) {
-    const auto filled = TEMP_FAILURE_RETRY(::getdents64(directory, space.data(), space.size()));
-    // A directory that was removed after it was opened is simply empty.
-    if (filled == 0 || (filled < 0 && errno == ENOENT)) return;
-    if (filled < 0) base::throw_file_error("read the directory", path.text());
-    for (std::size_t offset = 0; offset < static_cast<std::size_t>(filled);) {
-      const auto* item = reinterpret_cast<const dirent64*>(&space[offset]);
-      offset += item->d_reclen;
-      record = static_cast<const char*>(item->d_name);
-      if (record == "." || record == "..") continue;
-      if (policy != nullptr) policy->list(path, record);
-      (record += '\0') += static_cast<char>(item->d_type);
-      names.add(record);
-    }
-  }
+  for_each_name(directory, path, [&](std::string_view name, unsigned char type) {
+    if (policy != nullptr) policy->list(path, name);
+    ((record = name) += '\0') += static_cast<char>(type);
+    names.add(record);
+    return true;
+  });
 }
+
+std::string_view name_in(std::string_view record) { return record.substr(0, record.size() - 2); }
 
 unsigned char type_in_listing(const struct stat& status) {
   return static_cast<unsigned char>(IFTODT(status.st_mode));
@@ -108,9 +106,9 @@ std::optional<Found> Walker::next() {
       const auto root = std::move(roots_.front());
       roots_.pop_front();
       found = visit({start_, root.typed_path, root.path, DT_UNKNOWN}, root.typed_path);
-    } else if (const auto record = levels_.back().names.next()) {
+    } else if (const auto record = next_record()) {
       const auto& level = levels_.back();
-      const auto name = record->substr(0, record->size() - 2);
+      const auto name = name_in(*record);
       const auto type = static_cast<unsigned char>(record->back());
       found = visit({level.directory, std::string(name), level.path.child(name), type},
                     join(level.typed_path, name));
@@ -120,6 +118,24 @@ std::optional<Found> Walker::next() {
     if (found) return found;
   }
   return std::nullopt;
+}
+
+std::optional<std::string_view> Walker::next_record() {
+  auto& level = levels_.back();
+  if (!prefetcher_) return level.names.next();
+  while (level.upcoming.size() < upcoming_names) {
+    const auto record = level.names.next();
+    if (!record) break;
+    level.upcoming.emplace_back(*record);
+    if (record->back() != DT_DIR) continue;
+    const auto name = name_in(*record);
+    prefetcher_->expect(level.path.child(name),
+                        {join(level.typed_path, name), level.identity.device});
+  }
+  if (level.upcoming.empty()) return std::nullopt;
+  record_ = std::move(level.upcoming.front());
+  level.upcoming.pop_front();
+  return record_;
 }
 
 std::optional<Found> Walker::visit(Found found, const std::string& typed_path) {
@@ -160,6 +176,8 @@ void Walker::resolve_symlink(Found& found, const std::string& typed_path) const 
 }
 
 bool Walker::enter(Found& found, const std::string& typed_path) {
+  if (prefetcher_) prefetcher_->reach(found.path);
+  const auto started = std::chrono::steady_clock::now();
   auto directory = base::try_open_at(found.directory->get(), found.name.c_str(),
                                      O_RDONLY | O_DIRECTORY | (found.follow ? 0 : O_NOFOLLOW));
   if (!directory) {
@@ -181,6 +199,9 @@ bool Walker::enter(Found& found, const std::string& typed_path) {
   level.path = found.path;
   level.typed_path = typed_path;
   read_names(level.directory->get(), level.path, options_.policy, level.names);
+  if (!prefetcher_ && std::chrono::steady_clock::now() - started > slow_directory_time &&
+      ++slow_directories_ == slow_directories_before_prefetching)
+    prefetcher_.emplace(start_->get(), options_.exclusions);
   return true;
 }
 

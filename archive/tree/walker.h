@@ -1,12 +1,14 @@
 #pragma once
 
 #include <deque>
+#include <list>
 #include <memory>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "archive/tree/directory_prefetcher.h"
 #include "archive/tree/read_options.h"
 #include "archive/tree/relative_path.h"
 #include "base/events.h"
@@ -48,10 +50,14 @@ class Walker {
     RelativePath path;
     std::string typed_path;
     // Each record is a name, a NUL and a type.
-    base::ExternalSort names{32 * base::mebibyte};
+    base::ExternalSort names;
+    // The records that were taken from `names` for the prefetcher, and are not visited yet.
+    std::list<std::string> upcoming;
   };
 
   void plan_roots();
+  // Returns the next record of the innermost directory. The view is valid until the next call.
+  std::optional<std::string_view> next_record();
   // Returns nothing if the entry is excluded or has vanished.
   std::optional<Found> visit(Found found, const std::string& typed_path);
   void resolve_symlink(Found& found, const std::string& typed_path) const;
@@ -65,6 +71,9 @@ class Walker {
   // followed.
   std::set<RelativePath> given_;
   std::deque<Level> levels_;
+  std::string record_;
+  unsigned slow_directories_ = 0;
+  std::optional<DirectoryPrefetcher> prefetcher_;
 };
 
 // Warns that an entry was gone by the time it was to be read.

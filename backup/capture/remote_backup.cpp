@@ -69,6 +69,7 @@ std::shared_ptr<transport::Call> ask(Connection& connection, std::string_view me
                                      const engine::Context& context) {
   arguments.add_number("jobs", via.jobs)
       .add_number("max_rate", context.most_bytes_per_second)
+      .add_number("low_priority", context.has_low_priority ? 1 : 0)
       .add_number("verbose", via.verbose ? 1 : 0);
   return connection.call(method, std::move(arguments), context.cancellation,
                          transport::receive_events(context.events, connection.peer()));
@@ -200,8 +201,8 @@ void serve_backups(transport::Handlers& handlers, const transport::Sandbox& sand
       transport::EventSender events(request.call, arguments.is_set("verbose"));
       auto result =
           handle(request, base::from_record<CaptureOptions>(arguments),
-                 {events, request.cancellation, engine::choose_jobs(arguments.number("jobs")),
-                  arguments.number("max_rate")});
+                 {events, request.cancellation, engine::plan_jobs(arguments.number("jobs")),
+                  arguments.number("max_rate"), arguments.is_set("low_priority")});
       events.send_progress();
       return result;
     };

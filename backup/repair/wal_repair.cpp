@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "backup/catalog/backup_wal.h"
+#include "backup/sync/segment_transfer.h"
 #include "backup/sync/wal_sync.h"
 #include "base/damage.h"
 #include "repository/repair/object_repair.h"

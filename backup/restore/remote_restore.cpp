@@ -61,7 +61,7 @@ void serve_restores(transport::Handlers& handlers, const transport::Sandbox& san
     try {
       const auto result =
           restore(repository, base::from_record<RestoreOptions>(arguments),
-                  {events, request.cancellation, engine::choose_jobs(arguments.number("jobs")),
+                  {events, request.cancellation, engine::plan_jobs(arguments.number("jobs")),
                    arguments.number("rate")});
       if (const auto healed = record_healed_objects(repository)) events.note(*healed);
       events.send_progress();

@@ -4,6 +4,7 @@
 #include <set>
 #include <utility>
 
+#include "backup/sync/segment_transfer.h"
 #include "backup/sync/wal_sync.h"
 #include "repository/journal_objects.h"
 

@@ -12,16 +12,13 @@
 #include "backup/health/restore_check.h"
 #include "backup/health/wal_check.h"
 #include "backup/retention/retention.h"
+#include "backup/sync/segment_transfer.h"
 #include "base/damage.h"
-#include "base/rate_limit.h"
 #include "walstream/segments/copy_mark.h"
-#include "walstream/segments/end_record.h"
 #include "walstream/segments/wal_push.h"
 
 namespace barge::backup {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 void copy_small_files(const Catalog& first, const Catalog& second,
                       std::vector<std::string>& problems) {
@@ -166,46 +163,6 @@ void copy_adoptions_and_removals(const repository::Journal& first,
            !second_journal.try_remove_branch(base::to_record(removed)))
       continue;
   }
-}
-
-std::uint64_t copy_segment(const walstream::WalView& first, const walstream::WalArchive& target,
-                           postgres::SegmentId id, std::vector<std::string>& problems) {
-  const auto size = first.segment_size();
-  std::optional<base::Buffer> bytes;
-  const auto problem = base::damage_in([&] {
-    bytes = first.read(id);
-    if (bytes) walstream::check_segment(id, bytes->bytes(), size);
-  });
-  if (problem) {
-    problems.push_back(*problem);
-    record_damage(first.archive().repository(),
-                  repository::DamageFound(first.archive().mark_of(size.name_of(id)), *problem, ""));
-    // Copy only the valid WAL, so that the second repository's listing shows the gap.
-    if (bytes) walstream::keep_valid_wal(id.start, *bytes);
-  }
-  if (!bytes || bytes->empty()) return 0;
-  const auto summary = walstream::summarise(id.start, bytes->bytes());
-  refuse_contradiction(
-      target.store(id, bytes->bytes(), summary, walstream::OnContradiction::store_nothing),
-      target.repository(), size.name_of(id));
-  if (bytes->size() == size.bytes())
-    store_end_record(target, {first.archive().generation(), id, summary.tail});
-  return bytes->size();
-}
-
-std::uint64_t copy_segments(const walstream::WalView& first, const walstream::WalArchive& target,
-                            const std::vector<postgres::SegmentId>& ids,
-                            const engine::Context& context, std::vector<std::string>& problems) {
-  std::uint64_t count = 0;
-  base::RateLimit limit(context.most_bytes_per_second, Clock::now());
-  for (const auto id : ids) {
-    const auto bytes = copy_segment(first, target, id, problems);
-    if (bytes == 0) continue;
-    context.cancellation.sleep_until(limit.admit(bytes, Clock::now()));
-    context.events.progress().bytes += bytes;
-    ++count;
-  }
-  return count;
 }
 
 // The copied records have no spool path. The second repository already has all the spooled WAL that

@@ -15,14 +15,6 @@ void copy_adoptions_and_removals(const repository::Journal& first,
                                  const repository::Repository& second,
                                  repository::Journal& second_journal);
 
-// Returns the number of bytes copied. Any damage is added to `problems`.
-std::uint64_t copy_segment(const walstream::WalView& first, const walstream::WalArchive& target,
-                           postgres::SegmentId id, std::vector<std::string>& problems);
-
-// Copies in order, within the context's rate, and returns the number of segments copied.
-std::uint64_t copy_segments(const walstream::WalView& first, const walstream::WalArchive& target,
-                            const std::vector<postgres::SegmentId>& ids,
-                            const engine::Context& context, std::vector<std::string>& problems);
 // Call this once `target` has all the WAL of the view.
 void copy_receivers(const walstream::WalView& first, const walstream::WalArchive& target);
 

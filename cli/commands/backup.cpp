@@ -12,6 +12,7 @@
 #include "cli/commands/expiry.h"
 #include "cli/interrupt.h"
 #include "cli/options/cluster_options.h"
+#include "cli/options/global_options.h"
 #include "cli/options/repository_options.h"
 #include "cli/runs/tracked_run.h"
 #include "cli/units.h"
@@ -33,6 +34,7 @@ struct BackupRequest {
   std::string directory;
   bool allow_running = false;
   bool is_dry_run = false;
+  bool has_low_priority = true;
 };
 
 void check(const BackupRequest& request) {
@@ -234,11 +236,13 @@ Action declare_backup_options(Options& options) {
                "Do not read files whose inode, size and times are unchanged");
   options.flag("-n,--dry-run", request->is_dry_run,
                "Check the connection, the rights and the space, and say what would be read");
+  declare_priority(options, request->has_low_priority);
   declare_wait(options, shared.wait);
   declare_reserve(options, shared.reserve_bytes);
   declare_retention(options, request->retention);
   return track_runs(options, [request](Invocation& invocation, TrackedRun& run) {
     check(*request);
+    invocation.has_low_priority = request->has_low_priority;
     invocation.console.start_progress(request->is_dry_run ? "checking" : "backing up");
     if (request->is_dry_run) return report_preview(*request, invocation);
     (request->output.empty() ? store : write_archive)(*request, invocation, run);

@@ -9,6 +9,7 @@
 #include "cli/commands/commands.h"
 #include "cli/interrupt.h"
 #include "cli/options/backup_choice.h"
+#include "cli/options/global_options.h"
 #include "cli/runs/tracked_run.h"
 #include "cli/units.h"
 #include "repository/snapshot/verification.h"
@@ -92,6 +93,7 @@ struct VerifyRequest {
   BackupChoice backup;
   bool quick = false;
   double share = 1;
+  bool has_low_priority = true;
 };
 
 Action declare_verify_options(Options& options) {
@@ -104,7 +106,9 @@ Action declare_verify_options(Options& options) {
       "--sample", "PERCENT",
       [request](const std::string& text) { request->share = parse_share(text); },
       "In a repository, read only the next PERCENT of the content");
+  declare_priority(options, request->has_low_priority);
   return track_runs(options, [request](Invocation& invocation, TrackedRun& run) {
+    invocation.has_low_priority = request->has_low_priority;
     if (request->share < 1 && (request->quick || !request->backup.id.empty()))
       base::throw_usage("--sample cannot be combined with --quick or --backup");
     if (request->backup.is_chosen_instead_of(request->input)) {

@@ -4,6 +4,7 @@
 
 #include <array>
 
+#include "base/memory_budget.h"
 #include "cli/units.h"
 
 namespace barge::cli {
@@ -14,7 +15,15 @@ void declare_general_options(Options& options, GlobalOptions& global) {
       [&](const std::string& text) {
         global.jobs = static_cast<unsigned>(parse_number(text, 1, engine::most_jobs));
       },
-      "Use N cores (default: all, up to 16)");
+      "Use N cores (default: all, up to 32)");
+  options.value(
+      "--max-memory", "SIZE",
+      [&](const std::string& text) {
+        global.most_memory_bytes = parse_size(text);
+        if (global.most_memory_bytes < base::least_memory_budget_bytes)
+          base::throw_usage("it must be at least 32MiB");
+      },
+      "Size all buffers and caches to fit in SIZE, such as 256MiB");
   options.value(
       "--max-rate", "RATE",
       [&](const std::string& text) { global.most_bytes_per_second = parse_rate(text); },
@@ -29,6 +38,13 @@ void declare_general_options(Options& options, GlobalOptions& global) {
   options.text("--key-file", "FILE", global.key.file, "The key of an encrypted repository");
   options.text("--key-command", "COMMAND", global.key.command,
                "Take that key from what this shell command prints");
+}
+
+void declare_priority(Options& options, bool& is_low) {
+  options.value(
+      "--priority", "LEVEL",
+      [&](const std::string& text) { is_low = parse_choice(text, {"low", "normal"}) == 0; },
+      "low (the default) lets other programs go first, and normal does not");
 }
 
 void declare_ssh_options(Options& options, transport::RemoteOptions& remote) {

@@ -7,6 +7,8 @@
 namespace barge::cli {
 
 void declare_general_options(Options& options, GlobalOptions& global);
+// For the commands that run beside a busy server.
+void declare_priority(Options& options, bool& is_low);
 void declare_ssh_options(Options& options, transport::RemoteOptions& remote);
 void declare_cloud_options(Options& options, transport::CloudOptions& cloud);
 

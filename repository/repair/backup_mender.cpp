@@ -4,6 +4,7 @@
 #include <list>
 
 #include "base/damage.h"
+#include "base/memory_budget.h"
 #include "repository/repair/block_mover.h"
 #include "repository/repair/revision.h"
 
@@ -66,7 +67,7 @@ class Mender {
         context_(context),
         uploads_(repository, 0, context.events.progress()),
         mover_(uploads_),
-        pieces_(repository, 8 * base::mebibyte) {}
+        pieces_(repository, base::memory_share(base::MemoryUse::packs)) {}
 
   void move_blocks(const std::string& id, DonorList& donors) {
     const auto snapshot = Snapshot::load(repository_, id);

@@ -1,6 +1,7 @@
 #include "repository/repair/block_mover.h"
 
 #include "base/damage.h"
+#include "base/memory_budget.h"
 #include "repository/snapshot/fill_job.h"
 
 namespace barge::repository {
@@ -9,7 +10,7 @@ BlockMover::BlockMover(Uploads& uploads)
     : repository_(uploads.repository()),
       planner_(repository_, usual_pack_bytes),
       writer_(uploads, uses_),
-      hashes_(repository_, 16 * base::mebibyte),
+      hashes_(repository_, base::memory_share(base::MemoryUse::packs)),
       frames_(4 * base::mebibyte) {}
 
 std::optional<BlockPlace> BlockMover::find(const BlockPlace& from) const {
@@ -99,7 +100,7 @@ void BlockMover::flush() {
   content_.truncate(0);
   frame.seal();
   writer_.add(frame);
-  if (planner_.close_if_full()) writer_.close();
+  if (planner_.close_if_full(UINT64_MAX) != PackEnd::none) writer_.close();
   for (auto stretch : std::exchange(pending_, {})) {
     stretch.to = {frame.place.pack, frame.place.frame, stretch.to.offset,
                   frame.place.number + stretch.to.number};

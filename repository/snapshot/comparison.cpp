@@ -1,11 +1,12 @@
 #include "repository/snapshot/comparison.h"
+#include "base/memory_budget.h"
 
 #include <algorithm>
 
 namespace barge::repository {
 namespace {
 
-constexpr std::size_t hash_memory_bytes = 16 * base::mebibyte;
+constexpr int tables_ahead = 3;
 
 // A pack's table has up to 576 KiB, and a small range in a patch has nearly always changed. So such
 // a range of a large file is not looked up.
@@ -18,7 +19,8 @@ bool is_worth_a_lookup(const archive::Piece& piece) {
 }  // namespace
 
 Comparison::Comparison(ReusableObjects& reusable)
-    : reusable_(reusable), hashes_(reusable.repository(), hash_memory_bytes) {}
+    : reusable_(reusable),
+      hashes_(reusable.repository(), base::memory_share(base::MemoryUse::packs)) {}
 
 void Comparison::begin_section(const std::string& name) {
   parent_indexes_.clear();
@@ -58,6 +60,13 @@ void Comparison::add_blocks(Run run, bool is_watched, std::vector<KnownBlock>& b
   const auto pack = run.place->pack;
   const auto* const use = reusable_.find_pack(pack);
   if (use == nullptr || packs_without_table_.contains(pack)) return;
+  // A backup that reads everything meets the packs of an earlier run in the order of their ids.
+  if (!is_watched && run.place->number == 0) {
+    auto later = pack;
+    for (int count = 0; count < tables_ahead; ++count)
+      if (const auto* const next = reusable_.find_pack(later = later.next()))
+        hashes_.expect(later, next->table);
+  }
   try {
     while (run.range.length > 0) {
       const auto place = *run.place;

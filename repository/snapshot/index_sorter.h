@@ -21,7 +21,7 @@ class IndexSorter {
   void end_record();
 
   // A record is an entry's sort key, a serial number, and some of the entry's items.
-  base::ExternalSort records_{8 * base::mebibyte};
+  base::ExternalSort records_;
   std::string key_;
   std::uint64_t serial_ = 0;
   base::Buffer items_;

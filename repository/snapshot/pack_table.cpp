@@ -4,6 +4,7 @@
 #include <span>
 
 #include "repository/snapshot/read_ahead.h"
+#include "transport/store/ask_ahead.h"
 
 namespace barge::repository {
 
@@ -45,7 +46,15 @@ base::Hash128 HashCache::hash_of(ObjectId pack, base::Extent table, std::uint32_
     held_hashes_ -= slice.hashes.size();
     slices_.erase(known);
   }
-  const auto hashes = PackTable::load(repository_, pack, table).hashes;
+  std::future<PackTable> fetched;
+  if (const auto found =
+          std::ranges::find(expected_, pack, &decltype(expected_)::value_type::first);
+      found != expected_.end()) {
+    fetched = std::move(found->second);
+    expected_.erase(found);
+  }
+  const auto hashes =
+      (fetched.valid() ? fetched.get() : PackTable::load(repository_, pack, table)).hashes;
   if (block >= hashes.size()) throw_damaged_object(pack_name(pack), "its table lacks a block");
   slices_[pack] = {0, block, hashes};
   held_hashes_ += hashes.size();
@@ -53,6 +62,18 @@ base::Hash128 HashCache::hash_of(ObjectId pack, base::Extent table, std::uint32_
     for (auto most = most_hashes_; held_hashes_ > most_hashes_ / 4 * 3; most /= 2) trim(most);
   }
   return hashes[block];
+}
+
+void HashCache::expect(ObjectId pack, base::Extent table) {
+  constexpr std::size_t most_expected = 8;
+  if (!repository_.store().is_far() || slices_.contains(pack) ||
+      std::ranges::count(expected_, pack, &decltype(expected_)::value_type::first) > 0)
+    return;
+  if (expected_.size() == most_expected) expected_.pop_front();
+  expected_.emplace_back(
+      pack, transport::ask_ahead(repository_.store(), [&repository = repository_, pack, table] {
+        return PackTable::load(repository, pack, table);
+      }));
 }
 
 void HashCache::trim(std::size_t most) {

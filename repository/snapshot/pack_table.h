@@ -2,6 +2,8 @@
 
 // A pack ends in a table with the hash and the length of each of its blocks.
 
+#include <deque>
+#include <future>
 #include <map>
 #include <vector>
 
@@ -30,6 +32,8 @@ class HashCache {
 
   // Throws the same errors as PackTable::load.
   base::Hash128 hash_of(ObjectId pack, base::Extent table, std::uint32_t block);
+  // Starts to fetch a table that will be needed soon, if the store is far.
+  void expect(ObjectId pack, base::Extent table);
 
  private:
   struct Slice {
@@ -46,6 +50,7 @@ class HashCache {
   std::size_t most_hashes_;
   std::map<ObjectId, Slice> slices_;
   std::size_t held_hashes_ = 0;
+  std::deque<std::pair<ObjectId, std::future<PackTable>>> expected_;
 };
 
 }  // namespace barge::repository

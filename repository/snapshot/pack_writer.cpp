@@ -29,11 +29,21 @@ PlacedFrame PackPlanner::place(BlockFrame blocks) {
   return {std::move(blocks), place, sealer_};
 }
 
-bool PackPlanner::close_if_full() {
-  const bool is_full =
-      sealer_ && (next_.frame.offset >= pack_bytes_ || next_.number >= full_pack_blocks);
-  if (is_full) close();
-  return is_full;
+PackEnd PackPlanner::close_if_full(std::uint64_t advised_bytes) {
+  if (!sealer_ || (next_.frame.offset < std::min(pack_bytes_, advised_bytes) &&
+                   next_.number < full_pack_blocks))
+    return PackEnd::none;
+  sealer_.reset();
+  early_bytes_ += next_.frame.offset;
+  early_blocks_ += next_.number;
+  if (early_bytes_ < pack_bytes_ && early_blocks_ < full_pack_blocks) return PackEnd::early;
+  close();
+  return PackEnd::full;
+}
+
+void PackPlanner::close() {
+  sealer_.reset();
+  early_bytes_ = early_blocks_ = 0;
 }
 
 void PackWriter::add(const PlacedFrame& frame) {

@@ -28,6 +28,9 @@ struct PlacedFrame {
   void seal();
 };
 
+// A checkpoint may follow only after as much as a pack of full size would hold.
+enum class PackEnd : std::uint8_t { none, early, full };
+
 // Decides where frames go, without any I/O. One thread at a time.
 class PackPlanner {
  public:
@@ -38,8 +41,8 @@ class PackPlanner {
   PlacedFrame place(BlockFrame blocks);
   // The next frame starts another pack after these two. PackWriter must be closed at the same
   // point.
-  bool close_if_full();
-  void close() { sealer_.reset(); }
+  PackEnd close_if_full(std::uint64_t advised_bytes);
+  void close();
 
  private:
   const Repository& repository_;
@@ -47,6 +50,9 @@ class PackPlanner {
   std::shared_ptr<const FrameSealer> sealer_;
   // The pack's id, and where its next frame and its next block go.
   BlockPlace next_{ObjectId::random()};
+  // What the packs hold that have ended early since the last full pack.
+  std::uint64_t early_bytes_ = 0;
+  std::uint64_t early_blocks_ = 0;
 };
 
 // Fills one pack after another, and lists each pack in `uses`. One thread at a time.

@@ -3,11 +3,6 @@
 #include <algorithm>
 
 namespace barge::repository {
-namespace {
-
-constexpr std::uint64_t largest_window_bytes = 2 * base::mebibyte;
-
-}  // namespace
 
 base::Buffer StoredFrame::content() const {
   const auto& repository = window_->repository;

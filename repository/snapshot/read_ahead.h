@@ -36,6 +36,8 @@ class StoredFrame {
 // for the memory. One thread at a time.
 class ReadAhead {
  public:
+  static constexpr std::uint64_t largest_window_bytes = base::mebibyte;
+
   // With `workers`, a fetch starts at once. Without them, it starts when the frame's content is
   // asked for. The repository must outlive the frames and the workers.
   ReadAhead(const Repository& repository, std::uint64_t memory_bytes,

@@ -6,20 +6,36 @@
 #include <deque>
 #include <map>
 
+#include "base/memory_budget.h"
 #include "repository/snapshot/fill_job.h"
 #include "repository/snapshot/index_reader.h"
 
 namespace barge::repository {
 namespace {
 
-constexpr std::size_t batches_ahead = 16;
-constexpr std::size_t batches_ahead_if_far = 96;
 // If most of a frame is dead, a batch has to fetch far more than its own size.
-constexpr std::uint64_t fetched_bytes_ahead = 16 * base::mebibyte;
 constexpr std::uint64_t fetched_bytes_per_batch = 4 * base::mebibyte;
-constexpr unsigned requests_at_once = 4;
-constexpr unsigned requests_at_once_if_far = 8;
-constexpr std::uint64_t window_memory_bytes = 16 * base::mebibyte;
+
+// How far the plan runs ahead of the jobs. Each request starts when it is planned, so a link gets
+// as many at once as its delay and its rate call for.
+struct Lead {
+  explicit Lead(bool is_far)
+      : fetched_bytes(
+            base::memory_share(is_far ? base::MemoryUse::requests : base::MemoryUse::disk_reads)),
+        weight(fetched_bytes * (is_far ? 12 : 3)),
+        requests(static_cast<unsigned>(
+            std::clamp<std::uint64_t>(fetched_bytes / base::mebibyte, 2, 64))),
+        window_bytes(std::max(base::memory_share(base::MemoryUse::packs), fetched_bytes / 2)) {}
+
+  std::uint64_t fetched_bytes;
+  // The planned batches take no memory for their content, which may be many times what is fetched.
+  // An entry counts as `entry_weight`.
+  std::uint64_t weight;
+  unsigned requests;
+  std::uint64_t window_bytes;
+
+  static constexpr std::uint64_t entry_weight = 16 * base::kibibyte;
+};
 
 }  // namespace
 
@@ -32,8 +48,9 @@ class SnapshotReader::Planner {
         selection_(selection != nullptr && !selection->is_everything() ? selection : nullptr),
         reads_content_(content == Content::read),
         is_far_(repository.store().is_far()),
-        workers_(is_far_ ? requests_at_once_if_far : requests_at_once),
-        packs_(repository, window_memory_bytes, &workers_) {
+        lead_(is_far_),
+        workers_(lead_.requests),
+        packs_(repository, lead_.window_bytes, &workers_) {
     for (const auto& section : snapshot.sections) {
       if (std::ranges::count(sections, section.name) > 0) sections_.push_back(&section);
     }
@@ -67,12 +84,13 @@ class SnapshotReader::Planner {
   struct Planned {
     std::unique_ptr<FillJob> job;
     std::uint64_t requested_before;
+    std::uint64_t weight_before;
   };
 
   bool has_planned_enough() const {
-    return planned_.size() >= (is_far_ ? batches_ahead_if_far : batches_ahead) ||
-           (!planned_.empty() &&
-            packs_.requested_bytes() - planned_.front().requested_before >= fetched_bytes_ahead);
+    return !planned_.empty() &&
+           (weight_ - planned_.front().weight_before >= lead_.weight ||
+            packs_.requested_bytes() - planned_.front().requested_before >= lead_.fetched_bytes);
   }
 
   // Files are cut as a TreeReader cuts them.
@@ -80,6 +98,7 @@ class SnapshotReader::Planner {
     auto job = std::make_unique<FillJob>(losses_);
     frames_before_ = std::exchange(frames_, {});
     const auto requested_before = packs_.requested_bytes();
+    const auto weight_before = weight_;
     while (packs_.requested_bytes() - requested_before < fetched_bytes_per_batch &&
            (content_ || start_entry())) {
       auto after = *content_;
@@ -88,6 +107,7 @@ class SnapshotReader::Planner {
                              (at_first_piece_ ? archive::overhead_bytes(*entry_) : 0)))
         break;
       const bool last = after.remaining_bytes() == 0;
+      weight_ += std::max(range.length, Lead::entry_weight);
       job->add_piece({entry_,
                       range.offset,
                       {},
@@ -99,7 +119,7 @@ class SnapshotReader::Planner {
       at_first_piece_ = last;
       content_ = last ? std::nullopt : std::optional(after);
     }
-    if (!job->empty()) planned_.push_back({std::move(job), requested_before});
+    if (!job->empty()) planned_.push_back({std::move(job), requested_before, weight_before});
   }
 
   void skip_lost_piece(const base::Error& error) {
@@ -188,6 +208,11 @@ class SnapshotReader::Planner {
     if (frame) return frame;
     if (const auto known = frames_before_.find(key); known != frames_before_.end())
       frame = known->second.lock();
+    // A reader of everything that needs the start of a pack nearly always needs what follows.
+    if (!frame && place.frame.offset == 0 && selection_ == nullptr && !changed_part_.extents)
+      packs_.expect(pack_name(place.pack),
+                    {0, std::max(place.frame.length, std::min(ReadAhead::largest_window_bytes,
+                                                              lead_.window_bytes / 16))});
     if (!frame)
       frame = std::make_shared<SharedFrame>(packs_.fetch(pack_name(place.pack), place.frame));
     shared = frame;
@@ -202,6 +227,7 @@ class SnapshotReader::Planner {
   archive::ChangeFinder find_changes_;
   archive::Losses* losses_ = nullptr;
   bool is_far_;
+  Lead lead_;
   engine::IoPool workers_;
   ReadAhead packs_;
   // The current section comes first.
@@ -217,6 +243,7 @@ class SnapshotReader::Planner {
   Frames frames_;
   Frames frames_before_;
   std::deque<Planned> planned_;
+  std::uint64_t weight_ = 0;
   std::exception_ptr failure_;
 };
 

@@ -237,7 +237,7 @@ class SnapshotWriter::Work::StoreJob : public Job {
 
   void place() override {
     for (auto& frame : unplaced_) frames_.push_back(work_.planner_.place(std::move(frame)));
-    fills_pack_ = work_.planner_.close_if_full();
+    pack_end_ = work_.planner_.close_if_full(work_.uploads_.advise_pack_bytes());
   }
 
   void seal() override {
@@ -257,7 +257,8 @@ class SnapshotWriter::Work::StoreJob : public Job {
         work_.add_run(run);
       }
     }
-    if (fills_pack_) work_.close_full_pack();
+    if (pack_end_ == PackEnd::early) work_.packs_.close();
+    if (pack_end_ == PackEnd::full) work_.close_full_pack();
   }
 
  private:
@@ -266,7 +267,7 @@ class SnapshotWriter::Work::StoreJob : public Job {
   std::vector<Step> steps_;
   std::vector<BlockFrame> unplaced_;
   std::vector<PlacedFrame> frames_;
-  bool fills_pack_ = false;
+  PackEnd pack_end_ = PackEnd::none;
 };
 
 SnapshotWriter::SnapshotWriter(const Repository& repository, SnapshotOptions options,

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <chrono>
 #include <utility>
 
+#include "base/memory_budget.h"
 #include "repository/full_disk.h"
 
 namespace barge::repository {
@@ -13,8 +15,10 @@ namespace {
 constexpr std::size_t most_steps = 8;
 // Where a commit sends the object, each pack's index and checkpoint must not keep the next packs
 // from being sent. The bytes that wait in scratch files are bounded instead.
-constexpr std::size_t most_sending_steps = 32;
-constexpr std::uint64_t most_unsent_bytes = 256 * base::mebibyte;
+constexpr std::size_t most_sending_steps = 128;
+constexpr std::uint64_t usual_unsent_bytes = 256 * base::mebibyte;
+// A smaller pack would have more parity for its size.
+constexpr std::uint64_t smallest_pack_bytes = 3 * base::mebibyte;
 // Free space is measured repeatedly, because other programs write to the same disk.
 constexpr std::uint64_t measure_every_bytes = 32 * base::mebibyte;
 // This leaves room for the journal, and for partly filled disk blocks.
@@ -73,6 +77,13 @@ void Uploads::measure_room(std::uint64_t needed_bytes) {
 
 ObjectId Uploads::new_id() { return next_id_ = next_id_.next(); }
 
+// One connection sends a whole pack. So a pack should take it half a second, or else be a small
+// part of the backup.
+std::uint64_t Uploads::advise_pack_bytes() const {
+  if (!sends_at_commit_) return UINT64_MAX;
+  return std::max({smallest_pack_bytes, sent_bytes_per_second_ / 2, committed_bytes_ / 64});
+}
+
 void Uploads::take_room(std::uint64_t bytes) {
   if (bytes > room_bytes_) measure_room(bytes);
   room_bytes_ -= bytes;
@@ -93,9 +104,14 @@ std::function<void()> Uploads::prepare_commit(ObjectWriter object) {
   take_room(object.parity_bytes());
   const auto bytes = object.size() + object.parity_bytes();
   return [this, bytes, object = std::make_shared<ObjectWriter>(std::move(object))] {
+    const auto started = std::chrono::steady_clock::now();
     if (!object->commit())
       base::throw_failure("the random name of a new object is taken", "run the backup again");
     committed_bytes_ += bytes;
+    const auto milliseconds =
+        (std::chrono::steady_clock::now() - started) / std::chrono::milliseconds(1);
+    if (bytes >= smallest_pack_bytes)
+      sent_bytes_per_second_ = bytes * 1000 / static_cast<std::uint64_t>(milliseconds + 1);
   };
 }
 
@@ -121,7 +137,8 @@ void Uploads::put(ObjectWriter object, base::Bytes metadata) {
 void Uploads::then(std::function<void()> step) {
   const auto is_full = [&] {
     return steps_.size() >= (sends_at_commit_ ? most_sending_steps : most_steps) ||
-           count_unsent_bytes() > most_unsent_bytes;
+           count_unsent_bytes() >
+               std::max(usual_unsent_bytes, 4 * base::memory_share(base::MemoryUse::requests));
   };
   for (; !steps_.empty() && (is_full() || engine::is_ready(steps_.front())); steps_.pop_front())
     steps_.front().get();

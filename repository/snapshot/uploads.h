@@ -31,6 +31,9 @@ class Uploads {
   const Repository& repository() const { return repository_; }
   std::uint64_t stored_bytes() const { return stored_bytes_; }
   ObjectId new_id();
+  // How large a pack should be, so that the backup does not wait long for its last pack. Any thread
+  // may call this.
+  std::uint64_t advise_pack_bytes() const;
 
   // These call ObjectWriter::append. They throw if the frame would use space of the reserve.
   base::Extent append(ObjectWriter& object, const SealedFrame& frame);
@@ -60,6 +63,8 @@ class Uploads {
   ObjectId next_id_ = ObjectId::random();
   std::uint64_t stored_bytes_ = 0;
   std::atomic<std::uint64_t> committed_bytes_ = 0;
+  // The rate of one connection, in the latest commit of a large object.
+  std::atomic<std::uint64_t> sent_bytes_per_second_ = 0;
   // How much may be written before the store's free space is measured again.
   std::uint64_t room_bytes_ = 0;
   std::deque<std::shared_future<void>> steps_;

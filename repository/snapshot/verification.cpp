@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/damage.h"
+#include "base/memory_budget.h"
 #include "base/rate_limit.h"
 #include "engine/pipeline.h"
 #include "repository/snapshot/coverage.h"
@@ -21,6 +22,31 @@ using Clock = std::chrono::steady_clock;
 using base::damage_in;
 using transport::ObjectName;
 
+using FrameKey = std::pair<ObjectId, std::uint64_t>;
+
+struct ParsedIndexPiece {
+  FrameKey key;
+  StoredFrame stored;
+  // Nothing if the piece is damaged.
+  std::optional<Coverage> coverage;
+  // The runs that lie in a pack.
+  std::vector<Run> runs;
+
+  void parse() {
+    damage_in([&] {
+      const auto content = stored.content();
+      Coverage covered;
+      for (base::FieldReader fields(content.bytes()); !fields.empty();) {
+        const auto item = get_item(fields);
+        if (!covered.add(item)) return;
+        if (const auto* const run = std::get_if<Run>(&item); run != nullptr && run->place)
+          runs.push_back(*run);
+      }
+      coverage = std::move(covered);
+    });
+  }
+};
+
 class Verifier {
  public:
   Verifier(const Repository& repository, Depth depth, const Sample& sample,
@@ -30,7 +56,7 @@ class Verifier {
         sample_(sample),
         context_(context),
         limit_(context.most_bytes_per_second, Clock::now()),
-        pieces_(repository, 8 * base::mebibyte) {}
+        pieces_(repository, base::memory_share(base::MemoryUse::packs)) {}
 
   // Call this for each backup before `check_objects`.
   void collect_objects(const std::string& id) {
@@ -96,7 +122,6 @@ class Verifier {
 
  private:
   using ObjectStates = std::map<ObjectId, ObjectState>;
-  using FrameKey = std::pair<ObjectId, std::uint64_t>;
 
   void count_and_throttle(std::uint64_t bytes) {
     context_.events.progress().bytes += bytes;
@@ -122,33 +147,40 @@ class Verifier {
   }
 
   bool is_valid(const Section& section) {
+    examine_new_pieces(section);
     Coverage coverage;
     return std::ranges::all_of(section.pieces,
                                [&](const IndexPiece& piece) {
-                                 const auto& covered = examine(piece);
+                                 const auto& covered = examined_pieces_.at(key_of(piece));
                                  return covered && coverage.add(*covered);
                                }) &&
            coverage.is_complete();
   }
 
-  // Returns nothing if the piece, or a block that the piece refers to, is damaged.
-  const std::optional<Coverage>& examine(const IndexPiece& piece) {
-    const FrameKey key(piece.object, piece.frame.offset);
-    examined_pieces_.insert(pieces_of_previous_.extract(key));
-    const auto [known, is_new] = examined_pieces_.try_emplace(key);
-    if (!is_new) return known->second;
-    damage_in([&, &result = known->second] {
-      const auto content = pieces_.fetch(index_name(piece.object), piece.frame).content();
-      Coverage coverage;
-      for (base::FieldReader fields(content.bytes()); !fields.empty();) {
-        const auto item = get_item(fields);
-        const auto* const run = std::get_if<Run>(&item);
-        if (run != nullptr && run->place && !has_valid_run(*run->place, run->range.length)) return;
-        if (!coverage.add(item)) return;
+  static FrameKey key_of(const IndexPiece& piece) { return {piece.object, piece.frame.offset}; }
+
+  // A piece gets no coverage if it, or a block that it refers to, is damaged.
+  void examine_new_pieces(const Section& section) {
+    std::vector<ParsedIndexPiece> group;
+    const auto examine_group = [&] {
+      engine::parallel_for(group.size(), context_,
+                           [&](std::uint64_t index) { group[index].parse(); });
+      for (auto& [key, stored, coverage, runs] : group) {
+        const auto is_valid = [&](const Run& run) {
+          return has_valid_run(run.place.value(), run.range.length);
+        };
+        if (std::ranges::all_of(runs, is_valid)) examined_pieces_[key] = std::move(coverage);
       }
-      result = std::move(coverage);
-    });
-    return known->second;
+      group.clear();
+    };
+    for (const auto& piece : section.pieces) {
+      const auto key = key_of(piece);
+      examined_pieces_.insert(pieces_of_previous_.extract(key));
+      if (!examined_pieces_.try_emplace(key).second) continue;
+      group.push_back({key, pieces_.fetch(index_name(piece.object), piece.frame)});
+      if (group.size() == 16 * std::size_t{context_.jobs}) examine_group();
+    }
+    if (!group.empty()) examine_group();
   }
 
   bool has_valid_run(const BlockPlace& place, std::uint64_t bytes) {

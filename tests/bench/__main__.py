@@ -7,14 +7,14 @@ import time
 from pathlib import Path
 
 from bench import (archives, backups, chart, copies, fleets, histories, increments, offsite,
-                   receivers, scale, sizes, starts, stores, streams)
+                   receivers, scale, sizes, stages, starts, stores, streams)
 from bench.measure import Bench, Row
 from support import offline
 from support.programs import BUILD, IS_ROOT
 
 JOBS = {**archives.JOBS, **copies.JOBS, **backups.JOBS, **fleets.JOBS, **histories.JOBS,
         **increments.JOBS, **offsite.JOBS, **receivers.JOBS, **scale.JOBS, **sizes.JOBS,
-        **starts.JOBS, **stores.JOBS, **streams.JOBS}
+        **stages.JOBS, **starts.JOBS, **stores.JOBS, **streams.JOBS}
 
 
 def main() -> None:

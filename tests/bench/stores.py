@@ -17,9 +17,11 @@ NAMES = {"s3": "MinIO", "garage": "Garage", "azure": "Azurite", "google": "Googl
 
 
 def race_near_and_far(contest: Contest, name: str, places: list[str],
-                      clear: Callable[[], object], peers: tuple[str, ...] = ()) -> Iterator[Row]:
+                      clear: Callable[[], object], peers: tuple[str, ...] = (),
+                      limits: tuple[str, float] = ("30 ms a request", 1.3)) -> Iterator[Row]:
     """`places` are the options for one repository without the delay and with it. `peers` are
-    restic's commands to make a repository, to back up and to restore, with the delay."""
+    restic's commands to make a repository, to back up and to restore, with the delay. `limits`
+    are the words for the delay, and the ratio that is required."""
     bench = contest.bench
     turns = 0
 
@@ -42,12 +44,12 @@ def race_near_and_far(contest: Contest, name: str, places: list[str],
         near, far, *peer = bench.race(
             *(commands[index].replace("--repo contest/barge", place) for place in places),
             *peers[index + 1:index + 2], setting=settings[index])
-        yield time_row(f"{job}, {name}, 30 ms a request", "no delay", near, far, 1.3)
+        yield time_row(f"{job}, {name}, {limits[0]}", "no delay", near, far, limits[1])
         if peer:
             yield speed_row(f"{job}, {name}, 30 ms a request", "restic", peer[0], far, 3)
 
 
-def in_bucket(kind: str, bench: Bench) -> Iterator[Row]:
+def in_bucket(kind: str, bench: Bench, is_narrow: bool = False) -> Iterator[Row]:
     if not is_installed(buckets.PROGRAMS[kind]):
         yield Row(NAMES[kind], "", ["", "", ""], "skipped, since its server needs micromamba", True)
         return
@@ -55,12 +57,14 @@ def in_bucket(kind: str, bench: Bench) -> Iterator[Row]:
     with (running_contest(bench) as contest, buckets.running(kind, contest.home / kind) as bucket,
           http_proxy.running(bucket.port) as near, http_proxy.running(bucket.port) as far):
         far.delay_seconds = DELAY_SECONDS
+        far.bytes_per_second = 5e6 if is_narrow else 0
         places = []
         for name, network in (("near", near), ("far", far)):
             buckets.write_credentials(contest.home / name, bucket.variables_for(network.port))
             places.append(f"--repo {bucket.url}/main --credentials contest/{name}")
-        yield from race_near_and_far(contest, NAMES[kind], places,
-                                     lambda: list(map(bucket.delete, bucket.names("main/"))))
+        yield from race_near_and_far(
+            contest, NAMES[kind], places, lambda: list(map(bucket.delete, bucket.names("main/"))),
+            limits=("30 ms and 5 MB/s a connection", 1.5) if is_narrow else ("30 ms a request", 1.3))
 
 
 def over_sftp(bench: Bench) -> Iterator[Row]:
@@ -81,4 +85,5 @@ def over_sftp(bench: Bench) -> Iterator[Row]:
 
 
 JOBS = {**{f"store-{kind}": functools.partial(in_bucket, kind) for kind in NAMES},
+        "store-narrow": functools.partial(in_bucket, "s3", is_narrow=True),
         "store-sftp": over_sftp}

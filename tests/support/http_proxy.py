@@ -44,6 +44,8 @@ def xml_error(status: int, code: str, message: str = "Try again", **headers: str
 class Proxy:
     port: int = 0
     delay_seconds: float = 0
+    # The rate of each connection, or zero for no limit.
+    bytes_per_second: float = 0
     # Gets the method and the path, and gives one of FAULTS, an error's code, or nothing.
     fault: Callable[[str, str], str | None] = lambda method, path: None
     # May change a request, or answer it in the server's place.
@@ -91,9 +93,14 @@ class Handler(http.server.BaseHTTPRequestHandler):
                 self.send_header(name, value)
         length = dict(headers).get("Content-Length", 0) if self.command == "HEAD" else len(body)
         self.send_header("Content-Length", str(length))
+        self.hold_to_rate(len(body))
         self.end_headers()
         self.proxy.answer_sizes.append(len(body))
         self.wfile.write(body[:len(body) // 2] if is_cut else body)
+
+    def hold_to_rate(self, length: int) -> None:
+        if self.proxy.bytes_per_second:
+            time.sleep(length / self.proxy.bytes_per_second)
 
     def hang_up(self) -> None:
         self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
@@ -101,6 +108,7 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
     def relay(self) -> None:
         length = int(self.headers.get("Content-Length", 0))
+        self.hold_to_rate(length)
         body = self.rfile.read(length)
         if len(body) < length:
             return self.hang_up()

@@ -149,6 +149,23 @@ TEST_P(StoreThatIs, ShowsNothingOfAnUploadThatIsNotCommitted) {
   EXPECT_EQ(contents_of(scratch.path()), Tree());
 }
 
+TEST_P(StoreThatIs, ShowsAnObjectOnlyAfterItsTurn) {
+  const auto content = noise(2 * base::mebibyte);
+  const auto commit_after = [&](const char* name, const std::function<void()>& wait) {
+    const auto upload = store->put(ObjectName(name));
+    upload->write(base::as_bytes(content));
+    return upload->commit_after(wait);
+  };
+  std::vector<std::optional<std::string>> seen;
+  const auto other = open(scratch.path());
+  EXPECT_TRUE(commit_after("a/first", [&] { seen.push_back(get(*other, "a/first", {0, 1})); }));
+  EXPECT_THAT(seen, ::testing::ElementsAre(std::nullopt));
+  EXPECT_TRUE(get(*store, "a/first") == content);
+  const auto refuse = [] { throw base::Error(base::ErrorKind::cancelled, "no turn"); };
+  EXPECT_STREQ(error_of([&] { commit_after("a/second", refuse); }).what(), "no turn");
+  EXPECT_EQ(get(*store, "a/second"), std::nullopt);
+}
+
 TEST_P(StoreThatIs, ListsByPrefixInOrderAndRemoves) {
   for (const auto* name : {"wal0", "wal/2/x", "wal/10", "wal-a", "pack"})
     ASSERT_TRUE(put(*store, name, name));

@@ -120,6 +120,9 @@ std::size_t RequestBody::read_some(base::MutableBytes bytes, std::uint64_t offse
   auto* const space = reinterpret_cast<char*>(bytes.data());
   const auto tail_offset = size() - tail.size();
   if (offset < head.size()) return head.copy(space, bytes.size(), offset);
+  if (before_last_byte && offset + 1 < tail_offset)
+    bytes = bytes.first(std::min(bytes.size(), tail_offset - offset - 1));
+  if (before_last_byte && offset + 1 == tail_offset) before_last_byte();
   if (offset < tail_offset) return content->read_at(bytes, offset - head.size());
   return tail.copy(space, bytes.size(), offset - tail_offset);
 }
@@ -178,8 +181,8 @@ HttpResponse HttpClient::send(const HttpRequest& request, std::chrono::seconds t
   set(CURLOPT_CONNECTTIMEOUT, request.is_for_metadata ? 2L : static_cast<long>(timeout.count()));
   set(CURLOPT_LOW_SPEED_LIMIT, 1L);
   set(CURLOPT_LOW_SPEED_TIME, static_cast<long>(timeout.count()));
-  set(CURLOPT_BUFFERSIZE, static_cast<long>(512 * base::kibibyte));
-  set(CURLOPT_UPLOAD_BUFFERSIZE, static_cast<long>(512 * base::kibibyte));
+  set(CURLOPT_BUFFERSIZE, static_cast<long>(256 * base::kibibyte));
+  set(CURLOPT_UPLOAD_BUFFERSIZE, static_cast<long>(256 * base::kibibyte));
   set(CURLOPT_WRITEFUNCTION, take_body);
   set(CURLOPT_WRITEDATA, &exchange);
   set(CURLOPT_XFERINFOFUNCTION, is_cancelled);

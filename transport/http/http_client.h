@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -26,6 +27,8 @@ struct RequestBody {
   std::string head;
   const base::SpillBuffer* content = nullptr;
   std::string tail;
+  // If this is set, it is called before the last byte of `content` is sent.
+  std::function<void()> before_last_byte;
 
   std::uint64_t size() const;
   // Returns zero only at the end.

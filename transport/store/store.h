@@ -44,6 +44,13 @@ class Upload {
   // On return, a complete object is durable under the name. A partial object is never visible.
   // Returns false if another object already had the name; that object is kept.
   [[nodiscard]] virtual bool commit() = 0;
+  // Like `commit`, but the object appears only after `wait` has returned, and never if `wait`
+  // throws. The content may be sent before. `wait` may be called again, or not at all if the name
+  // is taken.
+  [[nodiscard]] virtual bool commit_after(const std::function<void()>& wait) {
+    wait();
+    return commit();
+  }
 };
 
 // The lock is held until it is destroyed, or until its holder dies or loses its connection. The
@@ -90,7 +97,7 @@ class Store {
   virtual bool passes_races() { return true; }
   // Returns false if the store lets this client remove objects, but refuses to replace them.
   virtual bool may_replace() { return true; }
-  // How many commits are worth running at once, because each one sends a whole object.
+  // How many commits may run at once, because each one sends a whole object.
   virtual unsigned concurrent_commits() const { return 1; }
   // Whether the store is shown as it was at an earlier time. Every change to it then fails.
   virtual bool shows_the_past() const { return false; }

@@ -1,11 +1,11 @@
 #include "walstream/receiver/sealer.h"
 
-#include <unistd.h>
-
 #include <algorithm>
+#include <ranges>
 
 #include "base/backoff.h"
 #include "base/error.h"
+#include "base/this_thread.h"
 #include "repository/full_disk.h"
 #include "repository/journal.h"
 
@@ -14,6 +14,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
+// At the lowest priority, the uploads could fall behind a busy server for good.
 constexpr int niceness = 10;
 // 16 TiB of WAL with the default segment size.
 constexpr std::size_t most_waiting_segments = 1 << 20;
@@ -89,16 +90,16 @@ void Sealer::require_room() {
 }
 
 void Sealer::run(const std::stop_token& stop) {
-  [[maybe_unused]] const int priority =
-      ::nice(niceness);  // On Linux, this affects only this thread.
+  base::lower_priority_of_this_thread(niceness);
   base::Backoff backoff(250ms, 15s);
   std::string last_warning;
   std::unique_lock lock(mutex_);
   while (wanted_.wait(lock, stop, [&] { return !tasks_.empty(); }) && !stop.stop_requested()) {
     const auto task = tasks_.front();
+    const auto later = list_later_segments();
     is_awaited_ = false;
     lock.unlock();
-    const auto [failure, terminal_error, is_fatal] = attempt(task);
+    const auto [failure, terminal_error, is_fatal] = attempt(task, later);
     if (abandon_.requested()) return;
     if (!failure && !last_warning.empty()) events_.note("the repository accepts WAL again");
     if (failure && !terminal_error && failure->what() != last_warning) {
@@ -124,7 +125,17 @@ void Sealer::run(const std::stop_token& stop) {
   }
 }
 
-Sealer::Outcome Sealer::attempt(const Task& task) {
+std::vector<SpooledSegment> Sealer::list_later_segments() const {
+  std::vector<SpooledSegment> later;
+  for (const auto& task :
+       tasks_ | std::views::drop(1) | std::views::take(SegmentUploads::most_uploads)) {
+    if (!holds_alternative<SpooledSegment>(task)) break;
+    later.push_back(get<SpooledSegment>(task));
+  }
+  return later;
+}
+
+Sealer::Outcome Sealer::attempt(const Task& task, std::span<const SpooledSegment> later) {
   try {
     if (std::exchange(has_met_full_disk_, false)) directory_.drop_spares();
     if (!archive_) {
@@ -135,7 +146,7 @@ Sealer::Outcome Sealer::attempt(const Task& task) {
       archive_ = archive_of(claim_.identity().value(), repository);
     }
     if (const auto* segment = get_if<SpooledSegment>(&task)) {
-      uploader_.seal(*archive_, *segment);
+      uploader_.seal(*archive_, *segment, later);
     } else if (const auto* update = get_if<StatusUpdate>(&task)) {
       uploader_.publish(*archive_, *update);
     } else {

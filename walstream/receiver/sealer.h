@@ -46,7 +46,9 @@ class Sealer {
   };
 
   void run(const std::stop_token& stop);
-  Outcome attempt(const Task& task);
+  // Call this with the mutex held.
+  std::vector<SpooledSegment> list_later_segments() const;
+  Outcome attempt(const Task& task, std::span<const SpooledSegment> later);
 
   base::Cancellation abandon_;
   Uploader uploader_;

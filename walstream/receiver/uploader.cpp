@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cassert>
 
 #include "base/environment.h"
 #include "base/error.h"
@@ -22,41 +23,100 @@ bool is_damaged(Lsn start, base::Bytes bytes) {
 
 }  // namespace
 
-void Uploader::seal(const WalArchive& archive, const SpooledSegment& segment) {
+void Uploader::seal(const WalArchive& archive, const SpooledSegment& segment,
+                    std::span<const SpooledSegment> later) try {
+  if (prepared_.empty() && !prepare_first(archive, segment)) return;
+  assert(prepared_.front().segment.file == segment.file);
+  if (!uploads_) {
+    archive.repository().check_still_there();
+    uploads_.emplace(archive.segment_size());
+  }
+  for (std::size_t index = 0; index < uploads_->width(); ++index) {
+    if (index == prepared_.size() && (index > later.size() || !prepare_ahead(later[index - 1])))
+      break;
+    auto& each = prepared_[index];
+    if (each.stored.valid()) continue;
+    each.stored = uploads_->add(archive, each.segment.file.id, each.bytes.bytes(), each.summary,
+                                OnContradiction::keep_both);
+  }
+  const auto& first = prepared_.front();
+  record_stored(archive, segment.file.id, first.bytes.bytes(), first.summary, first.stored.get());
+  if (!segment.file.is_closed) directory_.mark_stored(segment.file.id);
+  finish_seal(segment, first.needed);
+  prepared_.pop_front();
+} catch (...) {
+  uploads_.reset();
+  for (auto& each : prepared_) each.stored = {};
+  // The scanner has gone no further, and the next attempt may be able to repair the segment.
+  if (prepared_.size() == 1 && scan_ && scan_->id == segment.file.id) prepared_.clear();
+  throw;
+}
+
+bool Uploader::prepare_first(const WalArchive& archive, const SpooledSegment& segment) {
   auto bytes = reader_.read_raw(segment.file, segment.valid_bytes);
   directory_.check_in_place();
   if (!bytes) {
     context_.events.warn(fmt::format("{} has vanished, which leaves a gap in the archive",
                                      base::quote(directory_.path_of(segment.file))),
                          "take a new backup, and let nothing else remove files from the spool");
-    return;
+    return false;
   }
   archive.repository().check_still_there();
-  if (!stored_histories_.contains(segment.file.id.timeline)) store_histories(archive);
-  stored_histories_.insert(segment.file.id.timeline);
   const auto id = segment.file.id;
+  if (!stored_histories_.contains(id.timeline)) store_histories(archive);
+  stored_histories_.insert(id.timeline);
   const auto is_full = [&](const auto& copy) {
     return copy.bytes == archive.segment_size().bytes();
   };
   if (segment.is_stored && std::ranges::any_of(archive.copies(id), is_full)) {
     scanner_.scan(id.start, bytes->bytes());
     stored_end_ = {id.timeline, segment.end()};
-  } else {
-    auto summary = verify(segment, *bytes);
-    const bool is_valid = summary.is_complete || summary.valid_bytes >= segment.valid_bytes ||
-                          postgres::ends_a_switch(bytes->bytes());
-    if (!is_valid && repair(archive, segment.file, *bytes)) {
-      scan_.reset();
-      summary = verify(segment, *bytes);
-    }
-    // A segment that cannot be repaired is stored anyway, since it is the only copy of that WAL.
-    store(archive, id, bytes->bytes(), summary);
-    if (!segment.file.is_closed) directory_.mark_stored(id);
+    finish_seal(segment, find_needed(id));
+    return false;
   }
+  auto prepared = prepare(segment, std::move(*bytes));
+  if (!prepared.is_valid && repair(archive, segment.file, prepared.bytes)) {
+    scan_.reset();
+    prepared = prepare(segment, std::move(prepared.bytes));
+  }
+  // A segment that cannot be repaired is stored anyway, since it is the only copy of that WAL.
+  prepared_.push_back(std::move(prepared));
+  return true;
+}
+
+bool Uploader::prepare_ahead(const SpooledSegment& segment) {
+  const auto& last = prepared_.back();
+  const auto id = segment.file.id;
+  const bool was_found_invalid = scan_ && scan_->id == id;
+  if (!last.is_valid || segment.is_stored || segment.file.is_closed || was_found_invalid ||
+      id != reader_.segment_size().after(last.segment.file.id))
+    return false;
+  auto bytes = reader_.read_raw(segment.file, segment.valid_bytes);
+  if (!bytes) return false;
+  auto prepared = prepare(segment, std::move(*bytes));
+  if (!prepared.is_valid) return false;
+  prepared_.push_back(std::move(prepared));
+  return true;
+}
+
+Uploader::Prepared Uploader::prepare(const SpooledSegment& segment, base::Buffer bytes) {
+  auto summary = verify(segment, bytes);
+  const bool is_valid = summary.is_complete || summary.valid_bytes >= segment.valid_bytes ||
+                        postgres::ends_a_switch(bytes.bytes());
+  return {segment, std::move(bytes), std::move(summary), is_valid, find_needed(segment.file.id)};
+}
+
+// The last segment is kept, so that the next startup knows where the spool ends. The segments of an
+// unfinished record are also kept, because that startup has to verify the record's checksum.
+Lsn Uploader::find_needed(SegmentId id) const {
+  return reader_.segment_size().start_of(scanner_.unfinished_start().value_or(id.start));
+}
+
+void Uploader::finish_seal(const SpooledSegment& segment, Lsn needed) {
   directory_.check_in_place();
-  release_before(segment);
+  release_before(segment, needed);
   ++context_.counters.stored_segments;
-  scan_.reset();
+  if (scan_ && scan_->id == segment.file.id) scan_.reset();
 }
 
 SegmentSummary Uploader::verify(const SpooledSegment& segment, base::Buffer& bytes) {
@@ -100,11 +160,10 @@ bool Uploader::repair(const WalArchive& archive, const SpoolFile& file, base::Bu
   return is_repaired;
 }
 
-void Uploader::store(const WalArchive& archive, SegmentId id, base::Bytes bytes,
-                     const SegmentSummary& summary) {
+void Uploader::record_stored(const WalArchive& archive, SegmentId id, base::Bytes bytes,
+                             const SegmentSummary& summary, Stored stored) {
   const auto name = archive.segment_size().name_of(id);
-  if (archive.store(id, bytes, summary, OnContradiction::keep_both) == Stored::contradiction &&
-      !reported_damage_.contains(id)) {
+  if (stored == Stored::contradiction && !reported_damage_.contains(id)) {
     context_.events.warn(
         fmt::format("the repository has other WAL for the segment {}; both are kept", name),
         "two servers wrote on one timeline, and no restore can pass this segment: run 'barge "
@@ -135,12 +194,8 @@ void Uploader::inspect(const WalArchive& archive) {
   store_histories(archive);
 }
 
-// The last segment is kept, so that the next startup knows where the spool ends. The segments of an
-// unfinished record are also kept, because that startup has to verify the record's checksum.
-void Uploader::release_before(const SpooledSegment& segment) {
+void Uploader::release_before(const SpooledSegment& segment, Lsn needed) {
   const auto id = segment.file.id;
-  const auto needed =
-      reader_.segment_size().start_of(scanner_.unfinished_start().value_or(id.start));
   if (kept_.empty() || kept_.back() != segment.file) kept_.push_back(segment.file);
   for (; !kept_.empty(); kept_.pop_front()) {
     const auto oldest = kept_.front().id;
@@ -226,7 +281,9 @@ void Uploader::store_open_segment(const WalArchive& archive, Position end, bool 
       stored == id.start &&
       postgres::read_segment_header(bytes->bytes()).value().continued_bytes > 0;
   if (!is_thorough && !ends_a_record && summary.significant_end.value_or(stored) <= stored) return;
-  store(archive, id, bytes->bytes().first(summary.valid_bytes), summary);
+  const auto valid = bytes->bytes().first(summary.valid_bytes);
+  record_stored(archive, id, valid, summary,
+                archive.store(id, valid, summary, OnContradiction::keep_both));
   ++context_.counters.open_uploads;
 }
 

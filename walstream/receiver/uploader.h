@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <functional>
+#include <span>
 
 #include "base/events.h"
 #include "walstream/receiver/counters.h"
@@ -11,6 +12,7 @@
 #include "walstream/receiver/spool_directory.h"
 #include "walstream/segments/position.h"
 #include "walstream/segments/receiver_record.h"
+#include "walstream/segments/segment_uploads.h"
 #include "walstream/segments/wal_writer.h"
 
 namespace barge::walstream {
@@ -56,7 +58,9 @@ class Uploader {
         cancellation_(cancellation) {}
 
   // Verifies and stores a finished segment, and releases the files that are no longer needed.
-  void seal(const WalArchive& archive, const SpooledSegment& segment);
+  // `later` are the segments of the next calls, which may be begun already.
+  void seal(const WalArchive& archive, const SpooledSegment& segment,
+            std::span<const SpooledSegment> later = {});
   // Stores the history files and the receiver record. Also stores the open segment, unless the
   // spool is inside the repository.
   void publish(const WalArchive& archive, StatusUpdate update);
@@ -70,11 +74,29 @@ class Uploader {
     SegmentSummary summary;
   };
 
+  // A segment that has been read and verified.
+  struct Prepared {
+    SpooledSegment segment;
+    base::Buffer bytes;
+    SegmentSummary summary;
+    bool is_valid = false;
+    // The start of the oldest segment that the next startup needs.
+    Lsn needed;
+    std::shared_future<Stored> stored;
+  };
+
+  // Returns false if there is nothing to upload.
+  bool prepare_first(const WalArchive& archive, const SpooledSegment& segment);
+  // Returns false if the segment must wait for its own turn.
+  bool prepare_ahead(const SpooledSegment& segment);
+  Prepared prepare(const SpooledSegment& segment, base::Buffer bytes);
+  Lsn find_needed(SegmentId id) const;
+  void finish_seal(const SpooledSegment& segment, Lsn needed);
   SegmentSummary verify(const SpooledSegment& segment, base::Buffer& bytes);
   bool repair(const WalArchive& archive, const SpoolFile& file, base::Buffer& bytes);
-  void store(const WalArchive& archive, SegmentId id, base::Bytes bytes,
-             const SegmentSummary& summary);
-  void release_before(const SpooledSegment& segment);
+  void record_stored(const WalArchive& archive, SegmentId id, base::Bytes bytes,
+                     const SegmentSummary& summary, Stored stored);
+  void release_before(const SpooledSegment& segment, Lsn needed);
   void store_histories(const WalArchive& archive);
   void store_open_segment(const WalArchive& archive, Position end, bool is_thorough);
 
@@ -99,6 +121,9 @@ class Uploader {
   std::chrono::milliseconds commit_lag_{};
   // The end of what was flushed into an open segment that the disk has damaged.
   Position damaged_end_;
+  // The scanner has passed these, so they are kept after a failure.
+  std::deque<Prepared> prepared_;
+  std::optional<SegmentUploads> uploads_;
 };
 
 }  // namespace barge::walstream

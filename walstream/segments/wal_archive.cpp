@@ -121,7 +121,7 @@ bool WalArchive::is_intact(const SegmentCopy& copy) const {
 }
 
 Stored WalArchive::store(SegmentId id, base::Bytes bytes, const SegmentSummary& summary,
-                         OnContradiction on_contradiction) const {
+                         OnContradiction on_contradiction, const Turn& turn) const {
   const auto others = copies(id);
   const auto agree = [&](const SegmentCopy& other) { return agrees(other, bytes); };
   const bool contradicts = !std::ranges::all_of(others, agree);
@@ -132,15 +132,18 @@ Stored WalArchive::store(SegmentId id, base::Bytes bytes, const SegmentSummary& 
     return Stored::before;
   }
 
-  for (const auto& promotion : summary.promotions)
-    if (promotion.timeline == id.timeline) store_promotion(*this, promotion);
-  for (const auto start : summary.minimal_wal_starts)
-    store_minimal_wal_start(*this, {id.timeline, start});
   const auto copy = describe(id, bytes, summary);
-  // The summary comes first, so that a backup finds it for every segment that it sees.
-  if (bytes.size() == size_.bytes()) store_changes(*this, copy, bytes);
+  turn.after_previous_records([&] {
+    for (const auto& promotion : summary.promotions)
+      if (promotion.timeline == id.timeline) store_promotion(*this, promotion);
+    for (const auto start : summary.minimal_wal_starts)
+      store_minimal_wal_start(*this, {id.timeline, start});
+    // The summary comes first, so that a backup finds it for every segment that it sees.
+    if (bytes.size() == size_.bytes()) store_changes(*this, copy, bytes);
+  });
   const auto put = [&] {
-    return repository_.put(object_of(copy), bytes, repository::Secrecy::content);
+    return repository_.put(object_of(copy), bytes, repository::Secrecy::content,
+                           turn.before_commit);
   };
   bool is_new = put();
   if (!is_new && !is_intact(copy)) {

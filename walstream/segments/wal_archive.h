@@ -24,6 +24,16 @@ inline constexpr std::size_t largest_small_file_bytes = base::mebibyte;
 enum class Stored : std::uint8_t { now, before, contradiction };
 enum class OnContradiction : bool { store_nothing, keep_both };
 
+// Keeps the order of segments that are stored at the same time. By default nothing waits.
+struct Turn {
+  // Runs its argument once the records that describe the previous segment are stored, or throws.
+  std::function<void(const std::function<void()>&)> after_previous_records = [](const auto& step) {
+    step();
+  };
+  // Returns once the previous segment is stored, or throws.
+  std::function<void()> before_commit;
+};
+
 // The journal's damage mark for a WAL file is this prefix, the generation's root and the file name.
 inline constexpr std::string_view wal_mark_prefix = "wal:";
 
@@ -75,7 +85,7 @@ class WalArchive {
   // content is read only if an existing copy is at least as long. A whole segment also gets a
   // summary of its changes.
   Stored store(SegmentId id, base::Bytes bytes, const SegmentSummary& summary,
-               OnContradiction on_contradiction) const;
+               OnContradiction on_contradiction, const Turn& turn = {}) const;
   // Returns nothing if the copy has been removed. Throws `damaged`.
   std::optional<base::Buffer> read(const SegmentCopy& copy) const;
   // The SegmentCopy under which `store` would store these bytes.

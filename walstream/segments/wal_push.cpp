@@ -16,6 +16,7 @@
 #include "repository/journal_objects.h"
 #include "walstream/segments/data_directory_writer.h"
 #include "walstream/segments/end_record.h"
+#include "walstream/segments/push_ahead.h"
 
 namespace barge::walstream {
 namespace {
@@ -84,6 +85,26 @@ std::optional<Admission> admit_by_end_record(const repository::Repository& repos
   return Admission{last.generation, last.journal_number, last.backups_end};
 }
 
+// Returns whether an earlier run for this server has stored the segment. That run wrote the end
+// record only once the segment was durable.
+bool confirm_earlier_push(const repository::Repository& repository, const WalWriter& writer,
+                          SegmentId id, base::Bytes bytes) {
+  const auto size = writer.segment_size();
+  const auto records = find_end_records(repository, id, size);
+  if (records.size() != 1) return false;
+  const auto& end = records.front();
+  if (end.generation.subject != writer.subject || end.source != writer.source ||
+      !ends_at(repository, end.journal_number))
+    return false;
+  const WalArchive archive(repository, end.generation);
+  const auto copies = archive.copies(id);
+  if (copies.size() != 1 || copies[0].bytes != bytes.size() || !archive.is_prefix(copies[0], bytes))
+    return false;
+  try_to_remove(repository.store(),
+                end_record_name(archive, {id.timeline, id.start - size.bytes()}));
+  return true;
+}
+
 // This happens when a receiver has stored the segment first.
 bool is_stored_already(const repository::Repository& repository, const repository::Subject& subject,
                        SegmentId id, base::Bytes bytes) {
@@ -145,8 +166,10 @@ Stored push_segment(const repository::Repository& repository, const std::string&
   if (summary.valid_bytes == 0) return Stored::before;
   const auto bytes = content.bytes().first(summary.valid_bytes);
 
-  return push_valid_wal(repository, describe_writer(path, subject, *id, bytes), *id, bytes, summary,
-                        gate);
+  const WalDirectory directory{std::filesystem::absolute(path).parent_path(), scanner};
+  return push_valid_wal(
+      repository, describe_writer(path, subject, *id, bytes), *id, bytes, summary, gate,
+      name.size() == 24 && summary.is_complete && directory.is_ready(name) ? &directory : nullptr);
 }
 
 Stored push_small_file(const repository::Repository& repository, const std::string& path,
@@ -170,8 +193,11 @@ Stored push_small_file(const repository::Repository& repository, const std::stri
 }  // namespace
 
 Stored push_valid_wal(const repository::Repository& repository, const WalWriter& writer,
-                      SegmentId id, base::Bytes bytes, const SegmentSummary& summary, Gate& gate) {
+                      SegmentId id, base::Bytes bytes, const SegmentSummary& summary, Gate& gate,
+                      const WalDirectory* directory) {
   auto admission = admit_by_end_record(repository, writer, id, bytes);
+  if (!admission && directory != nullptr && confirm_earlier_push(repository, writer, id, bytes))
+    return Stored::before;
   if (!admission && is_stored_already(repository, writer.subject, id, bytes)) {
     // Storing the segment again replaces a damaged copy.
     return WalArchive::of(repository)
@@ -180,11 +206,14 @@ Stored push_valid_wal(const repository::Repository& repository, const WalWriter&
   }
   if (!admission) admission = gate.admit(repository, writer, false);
   const WalArchive archive(repository, admission->generation);
+  const EndRecord end{
+      archive.generation(),  id, summary.tail, writer.source, admission->journal_number,
+      admission->backups_end};
+  if (directory != nullptr)
+    return push_with_ready_segments(archive, end, bytes, summary, *directory);
   const auto stored = archive.store(id, bytes, summary, OnContradiction::store_nothing);
-  if (stored != Stored::contradiction && bytes.size() == archive.segment_size().bytes()) {
-    store_end_record(archive, {archive.generation(), id, summary.tail, writer.source,
-                               admission->journal_number, admission->backups_end});
-  }
+  if (stored != Stored::contradiction && bytes.size() == archive.segment_size().bytes())
+    store_end_record(archive, end);
   return stored;
 }
 

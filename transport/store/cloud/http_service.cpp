@@ -28,6 +28,8 @@ HttpService::Answer HttpService::send(const HttpRequest& request, const Attempt&
     const auto credentials = credentials_.current(attempt);
     auto authorised = request;
     authorise(authorised, credentials);
+    // No server stores an object of which a byte is missing.
+    authorised.body.before_last_byte = attempt.before_commit;
     Answer answer{http_.send(authorised, attempt.timeout, attempt.cancellation)};
     was_repeated = answer.was_repeated = was_repeated || answer.was_repeated;
     if (const auto time = parse_http_date(answer.header("date"))) server_time_ = *time;

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,6 +20,8 @@ struct Attempt {
   const base::Cancellation& cancellation;
   // The attempt fails if the server is silent for this long.
   std::chrono::seconds timeout;
+  // If this is set, a `put` calls it just before the object would appear. It may wait, or throw.
+  std::function<void()> before_commit;
 };
 
 struct ListRequest {

@@ -66,8 +66,8 @@ bool ServiceClient::has_conditional_writes() {
   return *conditions_ == Conditions::kept;
 }
 
-bool ServiceClient::put(const std::string& name, const base::SpillBuffer& content,
-                        IfTaken if_taken) {
+bool ServiceClient::put(const std::string& name, const base::SpillBuffer& content, IfTaken if_taken,
+                        const std::function<void()>& before_commit) {
   const bool looks_first = if_taken == IfTaken::keep && !traits().promises_conditional_writes &&
                            !has_conditional_writes();
   unsigned attempts = 0;
@@ -78,7 +78,8 @@ bool ServiceClient::put(const std::string& name, const base::SpillBuffer& conten
         attempts > 1 && if_taken == IfTaken::keep && content.size() > base::mebibyte;
     if ((looks_first || may_be_there) && service.get(name, "", {0, 0}, attempt))
       return Service::PutResult();
-    return service.put(name, content, looks_first ? IfTaken::replace : if_taken, attempt);
+    return service.put(name, content, looks_first ? IfTaken::replace : if_taken,
+                       {attempt.cancellation, attempt.timeout, before_commit});
   });
   return result.is_stored ||
          ((attempts > 1 || result.was_repeated) &&

@@ -42,7 +42,8 @@ class ServiceClient {
   }
 
   // Returns false if another object has the name.
-  bool put(const std::string& name, const base::SpillBuffer& content, IfTaken if_taken);
+  bool put(const std::string& name, const base::SpillBuffer& content, IfTaken if_taken,
+           const std::function<void()>& before_commit = {});
   bool put(const std::string& name, std::string_view text, IfTaken if_taken = IfTaken::keep);
   std::optional<base::Buffer> get(const std::string& name, base::Extent range,
                                   const std::string& version = "");

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/file.h"
+#include "base/memory_budget.h"
 #include "transport/store/service/lease.h"
 
 namespace barge::transport {
@@ -25,9 +26,12 @@ class ServiceUpload : public Upload {
   ServiceUpload(ServiceClient& client, const ObjectName& name, IfTaken if_taken)
       : client_(client), name_(name.text()), if_taken_(if_taken) {}
 
-  void spare_memory() override { content_ = base::SpillBuffer(); }
+  void spare_memory() override { content_ = base::SpillBuffer(64 * base::kibibyte); }
   void write(base::Bytes bytes) override { content_.append(bytes); }
   bool commit() override { return client_.put(name_, content_, if_taken_); }
+  bool commit_after(const std::function<void()>& wait) override {
+    return client_.put(name_, content_, if_taken_, wait);
+  }
 
  private:
   ServiceClient& client_;
@@ -56,7 +60,12 @@ class ServiceStore : public Store {
   bool is_redundant() const override { return client_->traits().is_redundant; }
   bool is_far() const override { return true; }
   bool has_conditional_writes() override { return client_->has_conditional_writes(); }
-  unsigned concurrent_commits() const override { return 4; }
+  // A commit starts as soon as its object is ready, so a link gets as many as its delay and its
+  // rate call for.
+  unsigned concurrent_commits() const override {
+    return static_cast<unsigned>(std::clamp<std::size_t>(
+        base::memory_share(base::MemoryUse::requests) / base::mebibyte, 2, 64));
+  }
 
   // Some servers test the condition before they receive the content, and not when they store it.
   bool passes_races() override {

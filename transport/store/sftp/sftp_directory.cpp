@@ -116,8 +116,8 @@ void SftpDirectory::write_durably(SftpSession::Handle& file,
 }
 
 // A plain RENAME keeps a file that has the new name. It reports that as it reports any failure.
-bool SftpDirectory::put(const std::string& name, const base::SpillBuffer& content,
-                        IfTaken if_taken) const {
+bool SftpDirectory::put(const std::string& name, const base::SpillBuffer& content, IfTaken if_taken,
+                        const std::function<void()>& before_rename) const {
   const auto path = path_of(name);
   const auto temporary = parent_of(path) + '/' + base::temporary_name();
   SftpSession::Handle file(session_, create_file(temporary));
@@ -125,6 +125,7 @@ bool SftpDirectory::put(const std::string& name, const base::SpillBuffer& conten
   try {
     auto directory = open_parent(path);
     write_durably(file, content);
+    if (before_rename) before_rename();
     auto renaming = if_taken == IfTaken::replace && session_.connection().has_extension(replacing)
                         ? session_.send_first(SftpType::extended, replacing, temporary, path)
                         : session_.send_first(SftpType::rename, temporary, path);

@@ -16,7 +16,8 @@ class SftpDirectory {
 
   // These do what the functions of Service say.
   void create() const;
-  bool put(const std::string& name, const base::SpillBuffer& content, IfTaken if_taken) const;
+  bool put(const std::string& name, const base::SpillBuffer& content, IfTaken if_taken,
+           const std::function<void()>& before_rename) const;
   std::optional<base::Buffer> get(const std::string& name, base::Extent range) const;
   std::optional<base::Time> time_of_receipt(const std::string& name) const;
   // With `tidies`, this also removes the temporary files that runs left behind a day ago or more.

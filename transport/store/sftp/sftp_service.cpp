@@ -33,7 +33,7 @@ class SftpService : public Service {
     has_written_ = true;
     const bool is_large = content.size() > base::mebibyte && logins_.size() > 1;
     const auto [login, use] = is_large ? choose_for_upload() : std::pair(&logins_.front(), Use());
-    return {directory(attempt, *login).put(name, content, if_taken)};
+    return {directory(attempt, *login).put(name, content, if_taken, attempt.before_commit)};
   }
 
   std::optional<base::Buffer> get(const std::string& name, const std::string& /*version*/,
