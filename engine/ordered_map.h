@@ -8,6 +8,7 @@
 #include "base/this_thread.h"
 #include "engine/context.h"
 #include "engine/io_pool.h"
+#include "engine/load_limiter.h"
 
 namespace barge::engine {
 
@@ -24,6 +25,7 @@ void ordered_map(std::uint64_t count, std::uint64_t bytes_each, const Context& c
   std::deque<std::future<decltype(make(count))>> ahead;
   for (std::uint64_t index = 0; index < count; ++index) {
     context.cancellation.check();
+    if (context.has_low_priority) pause_if_machine_is_busy(context.cancellation);
     while (ahead.size() < std::min(width, count - index))
       ahead.push_back(pool.submit([&make, &context, later = index + ahead.size()] {
         if (context.has_low_priority) base::lower_priority_of_this_thread();

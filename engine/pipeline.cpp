@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/this_thread.h"
 #include "engine/io_pool.h"
+#include "engine/load_limiter.h"
 
 namespace barge::engine {
 namespace {
@@ -103,6 +104,7 @@ void run_pipeline(const Context& context, const std::function<std::unique_ptr<Ta
     name_ordered_stage(0);
     const bool has_succeeded = failure.attempt(number, [&] {
       context.cancellation.check();
+      if (context.has_low_priority) pause_if_machine_is_busy(context.cancellation);
       guarded = std::make_unique<GuardedTask>(failure, number, stages);
       guarded->task = next();
     });

@@ -36,13 +36,13 @@ def reading(bench: Bench, warm_tree: str | None = None) -> Setting:
 
 def create_cold(bench: Bench) -> Iterator[Row]:
     peer, barge = bench.race(*create_commands(workloads.tenants(bench)), setting=reading(bench))
-    yield speed_row("`create`, tenants, cold", TAR_ZSTD, peer, barge, 2.2)
+    yield speed_row("`create`, tenants, cold", TAR_ZSTD, peer, barge, 2.5)
 
 
 def create_warm(bench: Bench) -> Iterator[Row]:
     tree = workloads.tenants(bench)
     peer, barge = bench.race(*create_commands(tree), setting=reading(bench, tree))
-    yield speed_row("`create`, tenants, warm", TAR_ZSTD, peer, barge, 1.8)
+    yield speed_row("`create`, tenants, warm", TAR_ZSTD, peer, barge, 2)
 
 
 def create_slow(bench: Bench) -> Iterator[Row]:
@@ -52,7 +52,7 @@ def create_slow(bench: Bench) -> Iterator[Row]:
         peer, barge = bench.race(f"tar cf peer.archive slow/{tree}; sync -f peer.archive",
                                  f"barge create -o barge.archive slow/{tree}",
                                  setting=reading(bench))
-    yield speed_row("`create`, tenants, slow disk", "`tar`", peer, barge, 13)
+    yield speed_row("`create`, tenants, slow disk", "`tar`", peer, barge, 20)
 
 
 def create_big(bench: Bench) -> Iterator[Row]:
@@ -89,7 +89,7 @@ def extract(bench: Bench) -> Iterator[Row]:
     with both_archives(bench):
         peer, barge = bench.race("zstd -dc peer.archive | tar x -C out; sync -f out",
                                  "barge extract -i barge.archive -C out", setting=empty_disk)
-    yield speed_row("`extract`, tenants", "`zstd -d | tar x`", peer, barge, 1.8)
+    yield speed_row("`extract`, tenants", "`zstd -d | tar x`", peer, barge, 2)
 
 
 JOBS = {"create-cold": create_cold, "create-warm": create_warm, "create-slow": create_slow,

@@ -123,7 +123,7 @@ def first_backup(contest: Contest) -> Iterator[Row]:
     # Each keeps its last backup, for the jobs that follow.
     turns = itertools.chain(["peer"] * len(PROCESS_COUNTS), itertools.cycle(["peer", "barge"]))
     peer, barge = contest.race("backup --type=full", contest.backup, cold)
-    yield speed_row("first `backup`, tenants, cold", PEER, peer, barge, 3)
+    yield speed_row("first `backup`, tenants, cold", PEER, peer, barge, 4)
     peer_bytes = contest.bytes_of_peers_backup()
     stored = workloads.bytes_below(contest.home / "barge")
     yield Row("its size, with parity and WAL", f"{PEER}, without its WAL",
@@ -137,7 +137,7 @@ def restore(contest: Contest) -> Iterator[Row]:
     peer, barge = contest.race(
         f"restore --pg1-path={shlex.quote(str(bench.directory))}/out/main",
         "barge restore --quiet --repo contest/barge -D out/main", contest.empty_disk)
-    yield speed_row("`restore`, tenants", PEER, peer, barge, 3.2)
+    yield speed_row("`restore`, tenants", PEER, peer, barge, 4)
 
 
 def first_query(contest: Contest) -> Iterator[Row]:
@@ -235,17 +235,25 @@ def cost_to_pgbench(bench: Bench) -> Iterator[Row]:
                                    "-c", "4", "-T", "20", "postgres")
         return float(output.split("tps = ")[1].split()[0])
 
-    choices = [None, "", "--jobs 1", "--max-rate 50MiB", "--max-rate 10MiB"]
+    choices = [None, "", "--priority normal"]
     with running_contest(bench) as contest:
         contest.server.configure(archive_command="true")
         postgres.tool("pgbench", *contest.server.connection, "-q", "-i", "-s", "10", "postgres")
         rounds = [[commit_rate(options) for options in choices] for _ in range(bench.rounds)]
+        first = f"rm -rf contest/barge; barge init -q -r contest/barge; {contest.backup}"
+        quiet = bench.shell(first)
+        load = [str(postgres.bin_directory() / "pgbench"), *map(str, contest.server.connection)]
+        with bench.in_background(f"{shlex.join(load)} -n -M prepared -c 4 -T 3600 postgres"):
+            loaded = bench.shell(f"timeout 1800 bash -ec {shlex.quote(first)}")
     print(f"  {rounds}", file=sys.stderr)
     alone, *beside = (statistics.median(rates[index] for rates in rounds)
                       for index in range(len(choices)))
     for options, rate in zip(choices[1:], beside):
         yield Row(f"`pgbench` beside `{f'backup {options}'.strip()}`", "no backup",
-                  [f"{alone:,.0f}/s", f"{rate:,.0f}/s", f"{rate / alone:.2f}x as many"], "", True)
+                  [f"{alone:,.0f}/s", f"{rate:,.0f}/s", f"{rate / alone:.2f}x as many"],
+                  "" if options else "0.85x", bool(options) or rate / alone >= 0.85)
+    yield Row("first `backup` beside `pgbench`", "alone",
+              [f"{quiet:.1f} s", f"{loaded:.1f} s", f"{loaded / quiet:.1f}x the time"], "it ends", True)
 
 
 JOBS = {"backup": backups, "restore-start": restore_and_start, "backup-cost": cost_to_pgbench,

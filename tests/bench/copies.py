@@ -44,7 +44,7 @@ def copy(bench: Bench) -> Iterator[Row]:
             barge_copy(bench), barge_copy(bench, "--ssh openssh"), barge_copy(bench, host="far"),
             setting=cold_onto_empty_disk)
     job = "`copy`, tenants, cold"
-    yield speed_row(job, "`rsync -a`", rsync, default, 2)
+    yield speed_row(job, "`rsync -a`", rsync, default, 2.3)
     yield speed_row(job, "`tar | zstd | ssh`", tar, default, 1)
     yield time_row(f"{job}, libssh2 (the default)", "`--ssh openssh`", openssh, default, 1.1)
     yield time_row(f"{job}, 40 ms round trip", "no delay", default, far, 1.3)

@@ -91,8 +91,9 @@ class Stage:
                                "FROM generate_series(1, 50000) i")
                 counts.append(50)
 
-    def beside_bulk_load(self, standby: Standby) -> tuple[float, float, float]:
-        """The median and 99.9th percentile of small commits in ms, and the load's MB a second."""
+    def beside_bulk_load(self, standby: Standby) -> tuple[float, float, float, float]:
+        """The median and 99.9th percentile of small commits in ms, the load's MB a second, and
+        the small commits a second."""
         seconds, is_over = 8, threading.Event()
         megabytes: list[int] = []
         with standby():
@@ -108,7 +109,7 @@ class Stage:
         latencies = sorted(int(line.split()[2]) / 1000 for line in log.read_text().splitlines())
         log.unlink()
         return (statistics.median(latencies), latencies[int(len(latencies) * 0.999)],
-                sum(megabytes) / seconds)
+                sum(megabytes) / seconds, len(latencies) / seconds)
 
 
 @contextlib.contextmanager
@@ -149,10 +150,14 @@ def take_turns(bench: Bench, stage: Stage, standbys: list[Standby]) -> list[list
 
 def commit_latency(bench: Bench) -> Iterator[Row]:
     with stage_for(bench) as stage:
-        (_, peer, _), (_, ours, _) = take_turns(bench, stage, [stage.peer, stage.barge])
-    yield Row("99.9th percentile of small commits in a bulk load", PEER,
-              [f"{peer:.1f} ms", f"{ours:.1f} ms", f"{ours / peer:.2f}x the time"],
-              "at most 0.6x", ours / peer <= 0.6)
+        peer, ours = take_turns(bench, stage, [stage.peer, stage.barge])
+    for index, (name, most) in enumerate([("median", 1.1), ("99.9th percentile", 0.3)]):
+        ratio = ours[index] / peer[index]
+        yield Row(f"{name} of small commits in a bulk load", PEER,
+                  [f"{peer[index]:.2f} ms", f"{ours[index]:.2f} ms", f"{ratio:.2f}x the time"],
+                  f"at most {most:g}x", ratio <= most)
+    yield Row("small commits in a bulk load", PEER,
+              [f"{peer[3]:,.0f}/s", f"{ours[3]:,.0f}/s", f"{ours[3] / peer[3]:.2f}x as many"], "", True)
 
 
 def unflushed_bounds(bench: Bench) -> Iterator[Row]:

@@ -5,6 +5,7 @@ import contextlib
 import statistics
 import sys
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from bench import workloads
@@ -75,9 +76,35 @@ def many_files(bench: Bench) -> Iterator[Row]:
         yield Row(f"time a file of {job}, 2M", "200,000 files",
                   [f"{usual * 1e6:.3g} µs", f"{large * 1e6:.3g} µs", f"{large / usual:.2f}x"],
                   "at most 1.3x", large / usual <= 1.3)
+        most = 40 if job == "`create`" else 64
         yield Row(f"peak memory of {job}, 2M", "200,000 files",
-                  [f"{few.peaks[job]:.0f} MiB", f"{peak:.0f} MiB", ""], "at most 128 MiB",
-                  peak <= 128)
+                  [f"{few.peaks[job]:.0f} MiB", f"{peak:.0f} MiB", ""], f"at most {most} MiB",
+                  peak <= most)
+
+
+def tiny_directories(bench: Bench) -> Iterator[Row]:
+    """Each directory holds one file, and counts as a file too."""
+    def setting() -> AbstractContextManager[object]:
+        bench.shell("rm -rf stored; mkdir stored; barge init -qr stored/one")
+        disks.drop_caches()
+        return contextlib.nullcontext()
+
+    with disks.slow_disk(bench.directory / "slow", "12G"):
+        for count in (20_000, 200_000):
+            workloads.write_tiny_directories(bench.directory / "slow" / str(count), count)
+        for job, arguments in (("`create`", "create -o stored/archive"),
+                               ("first `backup`", "backup -r stored/one --files")):
+            few, many = bench.race(*(f"/usr/bin/time -f %M -o peak-{count} barge {arguments} "
+                                     f"slow/{count} -q -j2" for count in (20_000, 200_000)),
+                                   setting=setting)
+            yield Row(f"time a directory of {job}, 200,000 on the slow disk", "20,000",
+                      [f"{few / 0.02:.3g} µs", f"{many / 0.2:.3g} µs", f"{many / few / 10:.2f}x"],
+                      "at most 1.3x", many / few / 10 <= 1.3)
+            small, large = bench.read_peak("peak-20000"), bench.read_peak("peak-200000")
+            most = 40 if job == "`create`" else 64
+            yield Row("its peak memory", "20,000", [f"{small:.0f} MiB", f"{large:.0f} MiB", ""],
+                      f"at most {most} MiB", large <= most)
+    bench.shell("rm -r stored peak-*")
 
 
 def grow(server: Instance, repository: Path, backups: int) -> str:
@@ -142,4 +169,5 @@ def many_backups(bench: Bench) -> Iterator[Row]:
                            few / runs, many / runs, most)
 
 
-JOBS = {"many-files": many_files, "many-backups": many_backups}
+JOBS = {"many-files": many_files, "many-backups": many_backups,
+        "tiny-directories": tiny_directories}

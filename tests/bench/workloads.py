@@ -55,6 +55,14 @@ def write_files(root: Path, numbers: range) -> None:
         os.close(file)
 
 
+def write_tiny_directories(root: Path, count: int) -> None:
+    """Ten to a parent, each with a file of a few bytes."""
+    for number in range(count):
+        directory = root.joinpath(*f"{number:06}")
+        directory.mkdir(parents=True)
+        (directory / "file").write_text(str(number))
+
+
 def roomy_disk(path: Path, files: int) -> contextlib.AbstractContextManager[disks.LoopDisk]:
     return disks.loop_disk(path, f"{4 + files // 100_000}G", "-N", str(files + 100_000))
 

@@ -69,8 +69,8 @@ def in_memory(path: Path, size: str) -> Iterator[Path]:
 
 
 @contextlib.contextmanager
-def slow_disk(path: Path) -> Iterator[None]:
-    run(TOOLS / "slow-disk", "up", path)
+def slow_disk(path: Path, size: str = "6G") -> Iterator[None]:
+    run(TOOLS / "slow-disk", "up", path, size)
     try:
         yield
     finally:

@@ -14,8 +14,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// At the lowest priority, the uploads could fall behind a busy server for good.
-constexpr int niceness = 10;
 // 16 TiB of WAL with the default segment size.
 constexpr std::size_t most_waiting_segments = 1 << 20;
 
@@ -90,7 +88,7 @@ void Sealer::require_room() {
 }
 
 void Sealer::run(const std::stop_token& stop) {
-  base::lower_priority_of_this_thread(niceness);
+  base::lower_priority_of_this_thread();
   base::Backoff backoff(250ms, 15s);
   std::string last_warning;
   std::unique_lock lock(mutex_);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/this_thread.h"
 #include "walstream/receiver/spool_claim.h"
 #include "walstream/segments/wal_writer.h"
 
@@ -24,6 +25,7 @@ WalStream::WalStream(Setting setting, Resumption resumption)
       received_(resumption_.start) {}
 
 void WalStream::run() {
+  base::shorten_turns_of_this_thread();
   if (!setting_.server.start(setting_.slot, timeline_, received_)) return;
   try {
     join_if_proved();
