@@ -72,6 +72,9 @@ only for its headers.
 	check only the size. A quick check does not mark a backup as verified. A write-only key is
 	enough.
 
+*--priority* _LEVEL_
+	*low*, the default, or *normal*, as in *barge-backup*(1).
+
 *--sample* _PERCENT_
 	Do the quick check, and read the next _PERCENT_ of the repository's bytes in full. The journal records
 	where each sample ends, so 20 runs with *--sample 5* go through the whole repository. For *barge check*,

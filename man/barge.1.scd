@@ -113,7 +113,18 @@ Every command takes these options.
 
 *-j*, *--jobs* _N_
 	Compress, decompress and write on _N_ threads, from 1 to 128. The default is one thread for each
-	core, up to 16. _N_ changes neither the number of concurrent reads nor the bytes of the archive.
+	core, up to 32, within the processor quota and the memory of a container. _N_ does not change the
+	bytes of an archive.
+
+*--max-memory* _SIZE_
+	Size all buffers and caches on this host so that barge fits in about _SIZE_, which is at least
+	32 MiB. barge then runs fewer jobs if it must, reads less far ahead and uses *$TMPDIR* sooner. The
+	result is the same. A WAL segment, a mount's table of names and the changes that guide a backup
+	are in memory whatever _SIZE_ is.
+
+	The default is 20 MiB, and 20 MiB for each of at least two jobs. A mount, another host and a
+	backlog of WAL each add up to 100 MiB to that. In a container or a unit with a memory limit, the
+	default is at most half of the limit.
 
 *--max-rate* _RATE_
 	Transfer at most this much file content per second, counted before compression. Examples are

@@ -57,7 +57,7 @@ barge fails if it cannot read or write a file. The exit codes are listed in *bar
 	Read everything, and write nothing.
 
 *-multicpu* _N_
-	Use _N_ cores. The default is all cores, up to 16.
+	Use _N_ cores. The default is all cores, up to 32.
 
 *-block-size*, *-dir-readers*, *-file-readers*, *-queue-dir*, *-queue-read*, *-queue-write*
 	Each of these flags takes a number, and has no effect.

@@ -156,10 +156,11 @@ TEST_P(StoreThatIs, ShowsAnObjectOnlyAfterItsTurn) {
     upload->write(base::as_bytes(content));
     return upload->commit_after(wait);
   };
-  std::vector<std::optional<std::string>> seen;
+  // MinIO would make a read wait for the upload, so the test lists.
+  std::vector<std::size_t> seen;
   const auto other = open(scratch.path());
-  EXPECT_TRUE(commit_after("a/first", [&] { seen.push_back(get(*other, "a/first", {0, 1})); }));
-  EXPECT_THAT(seen, ::testing::ElementsAre(std::nullopt));
+  EXPECT_TRUE(commit_after("a/first", [&] { seen.push_back(list(*other, "a/").size()); }));
+  EXPECT_THAT(seen, ::testing::ElementsAre(0));
   EXPECT_TRUE(get(*store, "a/first") == content);
   const auto refuse = [] { throw base::Error(base::ErrorKind::cancelled, "no turn"); };
   EXPECT_STREQ(error_of([&] { commit_after("a/second", refuse); }).what(), "no turn");
