@@ -69,10 +69,11 @@ std::string plugin_line(std::string_view state, std::string_view text) {
 
 void Invocation::start() {
   const auto jobs = engine::plan_jobs(options.jobs, options.most_memory_bytes);
-  // Each arena keeps the most memory that its threads have ever needed. By default, every thread
-  // that waits for a disk would get one.
-  ::mallopt(M_ARENA_MAX,
-            static_cast<int>(std::max(jobs / 2, 1U)));  // NOLINT(concurrency-mt-unsafe)
+  // Each arena keeps the most memory that its threads have ever needed, and by default every thread
+  // gets one. The receiver's flushes must not wait for an arena that a low-priority thread holds.
+  const auto arenas = static_cast<int>(std::max(jobs / 2, 1U));
+  if (options.command != "wal receive")
+    ::mallopt(M_ARENA_MAX, arenas);  // NOLINT(concurrency-mt-unsafe)
   console.set_json(options.json);
   console.set_verbosity(options.quiet     ? Verbosity::quiet
                         : options.verbose ? Verbosity::verbose

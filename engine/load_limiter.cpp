@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <fstream>
 #include <mutex>
 #include <string>
@@ -23,6 +24,8 @@ constexpr double fullest_share = 0.75;
 constexpr double least_share = 0.05;
 // The kernel counts in hundredths of a second.
 constexpr std::chrono::milliseconds observation_time(200);
+
+std::atomic<bool> hurries = false;
 
 Seconds in_seconds(timeval time) {
   return std::chrono::seconds(time.tv_sec) + std::chrono::microseconds(time.tv_usec);
@@ -78,21 +81,27 @@ class ProcessLimiter {
 
 }  // namespace
 
+// Threads that never pause may use all of the allowance. So the work also runs for its least share
+// of the time, whatever the debt.
 Seconds LoadLimiter::admit(Seconds used, Seconds passed) {
+  const auto worked = std::max(passed - std::exchange(last_pause_, {}), Seconds());
   const auto others_share = others_share_.value_or(0);
   if (others_share < busy_share) {
     credit_ = std::max(credit_, Seconds());
     return {};
   }
   const auto allowed_cores = std::max(least_share, fullest_share - others_share) * cores_;
-  credit_ = std::min(credit_ + passed * allowed_cores - used, most_credit);
-  return std::clamp(-credit_ / allowed_cores, Seconds(), Seconds(1));
+  credit_ = std::clamp(credit_ + passed * allowed_cores - used, -most_credit * cores_, most_credit);
+  const auto longest = std::min(worked / least_share - worked, Seconds(2));
+  return last_pause_ = std::clamp(-credit_ / allowed_cores, Seconds(), longest);
 }
 
 void pause_if_machine_is_busy(const base::Cancellation& cancellation) {
   static ProcessLimiter limiter;
-  for (auto pause = limiter.admit(); pause >= std::chrono::milliseconds(1); pause = limiter.admit())
+  if (const auto pause = limiter.admit(); pause > Seconds() && !hurries)
     cancellation.sleep_until(Clock::now() + std::chrono::ceil<Clock::duration>(pause));
 }
+
+void set_in_a_hurry(bool is_in_a_hurry) { hurries = is_in_a_hurry; }
 
 }  // namespace barge::engine

@@ -20,7 +20,7 @@ class LoadLimiter {
   // `share` is the part of all cores that other programs have used of late.
   void observe_others(double share) { others_share_ = (others_share_.value_or(share) + share) / 2; }
   // This process has `used` that much processor time in the time that has `passed` since the last
-  // call. Returns how long it should pause.
+  // call, which includes the last pause. Returns how long it should pause.
   Seconds admit(Seconds used, Seconds passed);
 
  private:
@@ -30,9 +30,12 @@ class LoadLimiter {
   unsigned cores_;
   std::optional<double> others_share_;
   Seconds credit_ = most_credit;
+  Seconds last_pause_{};
 };
 
 // Applies one LoadLimiter to the whole process. Thread-safe.
 void pause_if_machine_is_busy(const base::Cancellation& cancellation);
+// Turns those pauses off, or on again.
+void set_in_a_hurry(bool is_in_a_hurry);
 
 }  // namespace barge::engine

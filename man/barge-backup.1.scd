@@ -204,6 +204,13 @@ repository, they share no blocks.
 	Wait up to this long, such as *30m*, if another run holds the repository's lock. The default is
 	to exit 5 at once. The lock is released if its holder dies.
 
+*--priority* _LEVEL_
+	With *low*, the default, the threads that read and compress run at nice 10. While other programs
+	use more than 60% of the machine's cores, barge also pauses, and takes as little as 5% of them.
+	So a backup of a busy server takes longer, but it always goes on. It stops pausing if the
+	WAL that it must hold grows past half of what it has read, or half of the free space in *$TMPDIR*.
+	The stream of WAL and the renewal of the lock are not slowed. With *normal*, barge runs as fast as it can.
+
 *--reserve* _SIZE_
 	Fail rather than leave less than this much free space on the repository's disk, so that WAL
 	still has room. The default is 5% of the disk, but at most 1 GiB.

@@ -61,7 +61,7 @@ bool BackupSession::is_receiving() {
 std::string BackupSession::caught_up_receiver() {
   return connection_.query_row(
       "SELECT max(pid) FROM pg_stat_wal_receiver WHERE pg_last_wal_replay_lsn() >= "
-      "pg_last_wal_receive_lsn()")[0];
+      "pg_last_wal_receive_lsn() AND coalesce(status, 'streaming') = 'streaming'")[0];
 }
 
 std::string BackupSession::setting(const std::string& name) {

@@ -1,10 +1,13 @@
 #include "backup/capture/capture.h"
 
 #include <fmt/core.h>
+#include <filesystem>
 
 #include "backup/capture/local_files.h"
 #include "backup/capture/stopped_wal.h"
 #include "backup/capture/streamed_files.h"
+#include "base/environment.h"
+#include "engine/load_limiter.h"
 #include "engine/pipeline.h"
 #include "postgres/files/backup_label.h"
 #include "postgres/files/relation_path.h"
@@ -66,13 +69,27 @@ class Capture {
  private:
   bool is_standby() const { return record_.kind == BackupKind::standby; }
 
+  // A backup that pauses for the server's sake must hold more WAL, in a scratch file and for good.
+  bool is_wal_piling_up(postgres::Lsn received) const {
+    const auto wal_bytes = std::max(received, record_.start) - record_.start;
+    std::error_code unknown;
+    return wal_bytes > 256 * base::mebibyte + context_.events.progress().bytes / 2 ||
+           wal_bytes > std::filesystem::space(base::temporary_directory(), unknown).available / 2;
+  }
+
   void read_beside_wal(const std::function<void()>& read,
                        const std::function<void(postgres::Lsn)>& keep_alive) {
     sink_.prepare();
     source_.wal->start(record_);
     base::Cancellation has_read;
     engine::run_side_by_side(
-        context_.cancellation, [&] { source_.wal->follow(has_read, keep_alive); },
+        context_.cancellation,
+        [&] {
+          source_.wal->follow(has_read, [&](postgres::Lsn received) {
+            keep_alive(received);
+            engine::set_in_a_hurry(is_wal_piling_up(received));
+          });
+        },
         [&] {
           read();
           has_read.request();

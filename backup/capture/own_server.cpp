@@ -114,7 +114,8 @@ OwnServer examine(CaptureOptions options, const ConnectParameters& server,
                                   base::quote(source.record.data_directory)));
   }
   return {options, ServerRole{source.session->is_standby(), source.session->is_receiving(),
-                              source.wal->current_history().timeline(), source.description()}};
+                              source.wal->current_history().timeline(), source.description(),
+                              source.record.system_identifier}};
 }
 
 }  // namespace
@@ -134,21 +135,21 @@ std::size_t choose_server(const std::vector<ServerRole>& roles,
   return static_cast<std::size_t>(std::ranges::min_element(roles, {}, rank) - roles.begin());
 }
 
-void refuse_if_overtaken(Source& source, const CaptureOptions& options,
+void refuse_if_overtaken(const ServerRole& own, const CaptureOptions& options,
                          const base::Cancellation& cancellation) {
-  const auto servers = split_servers(options.server.parameters());
-  if (servers.size() < 2 || !source.wal) return;
-  const auto own = source.wal->current_history().timeline();
-  for (const auto& server : servers) {
+  auto servers = split_servers(options.server.parameters());
+  if (servers.size() < 2) return;
+  for (auto& server : servers) {
+    // A member that is down must not hold up the backup for long.
+    server.emplace("connect_timeout", "3");
     postgres::SystemIdentity other;
     try {
       other = postgres::Replication(server, cancellation).identify();
     } catch (const base::Error& error) {
       if (error.kind() == base::ErrorKind::cancelled) throw;
     }
-    if (other.system_identifier == source.record.system_identifier && other.timeline > own)
-      throw_overtaken(source.description(), own, "the server at " + host_of(server),
-                      other.timeline);
+    if (other.system_identifier == own.system_identifier && other.timeline > own.timeline)
+      throw_overtaken(own.name, own.timeline, "the server at " + host_of(server), other.timeline);
   }
 }
 

@@ -14,14 +14,14 @@
 
 namespace barge::backup {
 
-struct Source;
-
 struct ServerRole {
   bool is_standby = false;
   bool is_receiving = false;
   postgres::Timeline timeline{};
   // For messages.
   std::string name;
+  // Only the server's own host knows this.
+  std::uint64_t system_identifier = 0;
 };
 
 // Returns the index of the best source for a backup. Throws if two of the servers are primaries on
@@ -29,8 +29,8 @@ struct ServerRole {
 std::size_t choose_server(const std::vector<ServerRole>& roles,
                           std::optional<BackupKind> preferred);
 
-// If `options` name several servers, throws if one of them has left the timeline of `source`.
-void refuse_if_overtaken(Source& source, const CaptureOptions& options,
+// If `options` name several servers, throws if one of them has left the timeline of `own`.
+void refuse_if_overtaken(const ServerRole& own, const CaptureOptions& options,
                          const base::Cancellation& cancellation);
 
 struct OwnServer {

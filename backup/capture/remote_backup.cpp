@@ -87,7 +87,9 @@ OwnServer find_own_server(const Request& request, const CaptureOptions& options)
 CaptureOptions for_own_server(const Request& request, const CaptureOptions& options) {
   if (request.arguments.number("via_count") <= 1 && !names_several_servers(options.server))
     return options;
-  return find_own_server(request, options).options;
+  const auto own = find_own_server(request, options);
+  if (own.role) refuse_if_overtaken(*own.role, options, request.cancellation);
+  return own.options;
 }
 
 Message report_role(Request& request, const CaptureOptions& options,

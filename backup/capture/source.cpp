@@ -168,7 +168,11 @@ Source::Source(const CaptureOptions& options, const base::Cancellation& cancella
     if (options.streams || error.code() != EACCES) throw;
     throw base::Error(error.kind(), error.what(), reading_hint, error.code());
   }
-  refuse_if_overtaken(*this, options, cancellation);
+  if (!wal || !names_several_servers(options.server)) return;
+  refuse_if_overtaken({.timeline = wal->current_history().timeline(),
+                       .name = description(),
+                       .system_identifier = record.system_identifier},
+                      options, cancellation);
 }
 
 void Source::open_stream(const CaptureOptions& options) {
@@ -228,8 +232,9 @@ std::unique_ptr<BackupSession> Source::try_session() const try {
 }
 
 // A standby whose WAL is gone upstream starts a WAL receiver every few seconds, which ends at once.
+// One that cannot follow a promotion keeps its WAL receiver, whose state the role may not see.
 bool Source::has_followed_upstream() const {
-  if (caught_up_receiver_.empty()) return false;
+  if (caught_up_receiver_.empty() || wal->knows_later_timeline()) return false;
   const auto other = session ? nullptr : try_session();
   auto* const sql = session ? session.get() : other.get();
   return sql != nullptr && sql->caught_up_receiver() == caught_up_receiver_;

@@ -28,6 +28,11 @@ TimelineHistory WalCapture::current_history() {
   return TimelineHistory(timeline, server_.history(timeline).value_or(""));
 }
 
+bool WalCapture::knows_later_timeline() {
+  return server_.history(postgres::Timeline{number_of(current_history().timeline()) + 1})
+      .has_value();
+}
+
 void WalCapture::hold_wal() {
   server_.create_temporary_slot(slot_.emplace("barge_backup_" + base::random_hex()));
 }

@@ -20,6 +20,8 @@ class WalCapture {
 
   // Call these four functions only before `start` or after `finish`.
   postgres::TimelineHistory current_history();
+  // Whether the server has the history file of a timeline after its own.
+  bool knows_later_timeline();
   postgres::Lsn flushed() { return server_.identify().flushed; }
   base::Time now() { return server_.now(); }
   base::Buffer fetch(postgres::SegmentId id, std::uint64_t bytes) {

@@ -137,8 +137,8 @@ void Uploads::put(ObjectWriter object, base::Bytes metadata) {
 void Uploads::then(std::function<void()> step) {
   const auto is_full = [&] {
     return steps_.size() >= (sends_at_commit_ ? most_sending_steps : most_steps) ||
-           count_unsent_bytes() >
-               std::max(usual_unsent_bytes, 4 * base::memory_share(base::MemoryUse::requests));
+           count_unsent_bytes() > std::clamp(4 * base::memory_share(base::MemoryUse::requests),
+                                             usual_unsent_bytes, 4 * usual_unsent_bytes);
   };
   for (; !steps_.empty() && (is_full() || engine::is_ready(steps_.front())); steps_.pop_front())
     steps_.front().get();

@@ -22,6 +22,8 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     offline.turn_off_the_clouds()
+    # The tests keep the machine busy, and each backup would give way to all the others.
+    os.environ["BARGE_PRIORITY"] = "normal"
     if major := config.getoption("--postgresql"):
         os.environ["TEST_PGBIN"] = str(postgres.bin_directory_of(major))
     config.addinivalue_line("markers", "long: takes minutes, so it runs only with --long")

@@ -1,5 +1,6 @@
 """What barge takes of a machine: priority, memory, and work that runs side by side."""
 
+import contextlib
 import os
 import re
 import signal
@@ -39,7 +40,8 @@ def priorities(line):
             process.kill()
 
 
-def test_only_the_jobs_of_backup_and_verify_have_low_priority(primary, repository):
+def test_only_the_jobs_of_backup_and_verify_have_low_priority(primary, repository, monkeypatch):
+    monkeypatch.delenv("BARGE_PRIORITY")
     low, normal = (True, os.SCHED_BATCH), (False, os.SCHED_OTHER)
     shell(command(primary))
     for line in (command(primary, "--read-all"), "barge verify -r repo"):
@@ -50,6 +52,20 @@ def test_only_the_jobs_of_backup_and_verify_have_low_priority(primary, repositor
     for line in (command(primary, "--read-all --priority normal"), "barge restore -r repo -D copy"):
         assert set().union(*priorities(line).values()) == {normal}
     assert "low" in failure("barge verify -r repo --priority idle", 2)
+
+
+@pytest.mark.long
+def test_default_backup_ends_on_a_machine_that_is_busy_writing_wal(primary, repository, monkeypatch):
+    monkeypatch.delenv("BARGE_PRIORITY")
+    fill(primary, 200)
+    load = "BEGIN; INSERT INTO bulk SELECT random()::text FROM generate_series(1, 20000); " \
+           "TRUNCATE bulk; COMMIT"
+    primary.sql("CREATE TABLE bulk (filler text)")
+    with contextlib.ExitStack() as stack:
+        for line in (f"psql -d '{primary.conninfo}' -qc '{load}'", *[":"] * os.cpu_count()):
+            loop = stack.enter_context(subprocess.Popen(["sh", "-c", f"while {line}; do :; done"]))
+            stack.callback(loop.kill)
+        shell(f"timeout 200 {command(primary)}")
 
 
 def test_least_memory_spills_names_and_hard_links_and_changes_no_byte():

@@ -6,7 +6,7 @@ namespace barge::engine {
 namespace {
 
 // Returns how long `work` takes, in steps of 10 ms on one core.
-double time_beside(double others_share, double work) {
+double time_beside(double others_share, double work, double unpaused_cores = 0) {
   constexpr Seconds step(0.01);
   LoadLimiter limiter(4);
   Seconds time{};
@@ -14,7 +14,7 @@ double time_beside(double others_share, double work) {
   for (int count = 0; count * step.count() < work; ++count) {
     limiter.observe_others(others_share);
     time += pause + step;
-    pause = limiter.admit(step, pause + step);
+    pause = limiter.admit(step + unpaused_cores * (pause + step), pause + step);
   }
   return time.count();
 }
@@ -27,6 +27,7 @@ TEST(LoadLimiter, NeverPausesOnAMachineWithRoomOrForShortWork) {
 TEST(LoadLimiter, TakesWhatIsLeftOfABusyMachineAndNeverStarves) {
   EXPECT_NEAR(time_beside(0.65, 100), 100 / (0.1 * 4), 3);
   EXPECT_NEAR(time_beside(1, 100), 100 / (0.05 * 4), 5);
+  EXPECT_NEAR(time_beside(1, 100, 0.9), 100 / 0.05, 5);
 }
 
 }  // namespace

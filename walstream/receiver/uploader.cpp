@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cassert>
 
 #include "base/environment.h"
 #include "base/error.h"
@@ -26,7 +25,8 @@ bool is_damaged(Lsn start, base::Bytes bytes) {
 void Uploader::seal(const WalArchive& archive, const SpooledSegment& segment,
                     std::span<const SpooledSegment> later) try {
   if (prepared_.empty() && !prepare_first(archive, segment)) return;
-  assert(prepared_.front().segment.file == segment.file);
+  // The caller has failed after this segment was sealed.
+  if (prepared_.front().segment.file != segment.file) return;
   if (!uploads_) {
     archive.repository().check_still_there();
     uploads_.emplace(archive.segment_size());
