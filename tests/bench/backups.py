@@ -253,7 +253,8 @@ def cost_to_pgbench(bench: Bench) -> Iterator[Row]:
                   [f"{alone:,.0f}/s", f"{rate:,.0f}/s", f"{rate / alone:.2f}x as many"],
                   "" if options else "0.85x", bool(options) or rate / alone >= 0.85)
     yield Row("first `backup` beside `pgbench`", "alone",
-              [f"{quiet:.1f} s", f"{loaded:.1f} s", f"{loaded / quiet:.1f}x the time"], "it ends", True)
+              [f"{quiet:.1f} s", f"{loaded:.1f} s", f"{loaded / quiet:.1f}x the time"],
+              "it ends", True)
 
 
 JOBS = {"backup": backups, "restore-start": restore_and_start, "backup-cost": cost_to_pgbench,

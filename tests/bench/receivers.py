@@ -157,7 +157,8 @@ def commit_latency(bench: Bench) -> Iterator[Row]:
                   [f"{peer[index]:.2f} ms", f"{ours[index]:.2f} ms", f"{ratio:.2f}x the time"],
                   f"at most {most:g}x", ratio <= most)
     yield Row("small commits in a bulk load", PEER,
-              [f"{peer[3]:,.0f}/s", f"{ours[3]:,.0f}/s", f"{ours[3] / peer[3]:.2f}x as many"], "", True)
+              [f"{peer[3]:,.0f}/s", f"{ours[3]:,.0f}/s", f"{ours[3] / peer[3]:.2f}x as many"],
+              "", True)
 
 
 def unflushed_bounds(bench: Bench) -> Iterator[Row]:

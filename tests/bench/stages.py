@@ -5,6 +5,7 @@ barge names its threads after the stage that they are running, so `perf` can tel
 
 import collections
 import contextlib
+import shlex
 import statistics
 import sys
 from collections.abc import Iterator
@@ -42,6 +43,7 @@ def find_largest_share(bench: Bench) -> tuple[float, str]:
 
 def list_commands(contest: Contest, tree: str) -> Iterator[tuple[str, str, str]]:
     """Each job's name, what prepares a run of it, and its arguments."""
+    server = shlex.quote(contest.server.conninfo)
     yield "`create`", "", f"create -o archive {tree}"
     yield "`extract`", "", "extract -i archive -C out"
     for job, is_encrypted in (("", False), (", encrypted", True)):
@@ -52,10 +54,11 @@ def list_commands(contest: Contest, tree: str) -> Iterator[tuple[str, str, str]]
             return (f"rm -rf contest/{name} contest/{name}.key; "
                     f"barge init -q -r {place(name)} {'--encrypt' * is_encrypted}")
 
-        yield f"`backup`{job}", init("one"), f"backup -r {place('one')} -d '{contest.server.conninfo}'"
+        yield f"`backup`{job}", init("one"), f"backup -r {place('one')} -d {server}"
         yield f"`restore`{job}", "", f"restore -r {place('one')} -D out/main"
         yield f"`verify`{job}", "", f"verify -r {place('one')}"
-        yield f"`sync`{job}", init("two"), f"sync -r {place('one')} --to {place('two', '--to-key-file')}"
+        yield (f"`sync`{job}", init("two"),
+               f"sync -r {place('one')} --to {place('two', '--to-key-file')}")
 
 
 def measure(bench: Bench, command: str, before: str) -> tuple[float, str]:

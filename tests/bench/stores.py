@@ -14,11 +14,13 @@ from support import buckets, disks, http_proxy, proxy, sshd
 from support.programs import is_installed
 
 NAMES = {"s3": "MinIO", "garage": "Garage", "azure": "Azurite", "google": "Google's stand-in"}
+DELAYED = ("30 ms a request", 1.3)
+NARROW = ("30 ms and 5 MB/s a connection", 1.5)
 
 
 def race_near_and_far(contest: Contest, name: str, places: list[str],
                       clear: Callable[[], object], peers: tuple[str, ...] = (),
-                      limits: tuple[str, float] = ("30 ms a request", 1.3)) -> Iterator[Row]:
+                      limits: tuple[str, float] = DELAYED) -> Iterator[Row]:
     """`places` are the options for one repository without the delay and with it. `peers` are
     restic's commands to make a repository, to back up and to restore, with the delay. `limits`
     are the words for the delay, and the ratio that is required."""
@@ -64,7 +66,7 @@ def in_bucket(kind: str, bench: Bench, is_narrow: bool = False) -> Iterator[Row]
             places.append(f"--repo {bucket.url}/main --credentials contest/{name}")
         yield from race_near_and_far(
             contest, NAMES[kind], places, lambda: list(map(bucket.delete, bucket.names("main/"))),
-            limits=("30 ms and 5 MB/s a connection", 1.5) if is_narrow else ("30 ms a request", 1.3))
+            limits=NARROW if is_narrow else DELAYED)
 
 
 def over_sftp(bench: Bench) -> Iterator[Row]:
@@ -84,6 +86,6 @@ def over_sftp(bench: Bench) -> Iterator[Row]:
              f"{restic} restore latest --target out/main; sync -f out"))
 
 
-JOBS = {**{f"store-{kind}": functools.partial(in_bucket, kind) for kind in NAMES},
-        "store-narrow": functools.partial(in_bucket, "s3", is_narrow=True),
-        "store-sftp": over_sftp}
+JOBS: dict[str, Callable[[Bench], Iterator[Row]]] = {
+    **{f"store-{kind}": functools.partial(in_bucket, kind) for kind in NAMES},
+    "store-narrow": functools.partial(in_bucket, "s3", is_narrow=True), "store-sftp": over_sftp}

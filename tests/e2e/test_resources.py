@@ -55,7 +55,7 @@ def test_only_the_jobs_of_backup_and_verify_have_low_priority(primary, repositor
 
 
 @pytest.mark.long
-def test_default_backup_ends_on_a_machine_that_is_busy_writing_wal(primary, repository, monkeypatch):
+def test_default_backup_ends_on_a_machine_that_is_busy_with_wal(primary, repository, monkeypatch):
     monkeypatch.delenv("BARGE_PRIORITY")
     fill(primary, 200)
     load = "BEGIN; INSERT INTO bulk SELECT random()::text FROM generate_series(1, 20000); " \

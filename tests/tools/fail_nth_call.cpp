@@ -52,6 +52,7 @@ constexpr std::array infallible{SYS_clock_gettime,
                                 SYS_umask,
                                 SYS_uname,
                                 SYS_brk,
+                                SYS_prctl,
                                 SYS_prlimit64,
                                 SYS_getrandom,
                                 SYS_timerfd_settime};
