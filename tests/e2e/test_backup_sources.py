@@ -44,6 +44,17 @@ def test_check_tells_an_idle_primary_from_a_standby_that_is_cut_off(primary, sta
     assert "not seen to follow a primary" in check_after_backup(2)
 
 
+def test_check_sees_a_standby_that_does_not_follow_a_promotion(primary, standby, fleet):
+    behind = follow(fleet.base_backup(primary, "behind").configure(recovery_target_timeline="1"),
+                    standby)
+    wait_for_replay(behind, primary)
+    primary.stop()
+    standby.promote()
+    wait_until((behind.directory / "pg_wal/00000002.history").exists, "it hears of the promotion")
+    shell(f"faketime -f +2d barge backup -r repo -U postgres -h {behind.sockets}")
+    assert "not seen to follow" in shell("faketime -f +2d barge check -r repo", 2).stdout
+
+
 def test_idle_standby_alone_is_enough(primary, standby, fleet):
     expected = primary.fingerprint()
     primary.stop()
@@ -346,6 +357,7 @@ def test_one_line_survives_a_failover(primary, standby, ssh_server):
     both = f"-h {primary.sockets},{standby.sockets}"
     for attempt in (line, f"barge backup -r repo $SSH --via db1 -U postgres {both}",
                     f"barge backup -r repo --stream -U postgres {both}",
+                    f"barge backup -r repo $SSH --via db1 -U postgres {both} -D $PWD/primary",
                     f"barge backup -r repo -U postgres {both} --adopt",
                     f"barge backup -r repo -U postgres {both} --dry-run",
                     f"barge backup -o former.barge -U postgres {both}"):

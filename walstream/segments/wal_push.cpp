@@ -17,6 +17,7 @@
 #include "walstream/segments/data_directory_writer.h"
 #include "walstream/segments/end_record.h"
 #include "walstream/segments/push_ahead.h"
+#include "walstream/segments/receiver_record.h"
 
 namespace barge::walstream {
 namespace {

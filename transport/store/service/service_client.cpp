@@ -23,7 +23,7 @@ ServiceClient::ServiceClient(std::shared_ptr<Service> service, std::string locat
                              Attempt attempt, RetryPolicy policy)
     : service_(std::move(service)),
       location_(std::move(location)),
-      attempt_(attempt),
+      attempt_(std::move(attempt)),
       policy_(policy) {}
 
 std::unique_ptr<ServiceClient> ServiceClient::for_cleanup() const {
