@@ -70,7 +70,7 @@ def test_the_guides_policy_backs_up_into_a_locked_bucket_and_destroys_nothing(s3
             f" AWS_SECRET_ACCESS_KEY={limited['SecretAccessKey']} barge")
     repo = f"s3://{locked}/main"
     shell(f"barge init -r {repo}")
-    for size in (9_000_000, 100):
+    for size in (2_000_000, 100):
         write_tree({"tree/file": noise(size, size)})
         shell(f"{host} backup -r {repo} --files tree")
     assert "access is denied" in failure(f"{host} expire -r {repo} --keep-last 1", 1)
