@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <mutex>
 #include <utility>
 
@@ -21,6 +22,9 @@ constexpr std::size_t chunk_bytes = 512 * kibibyte;
 constexpr std::size_t most_writes = 64;
 // A write that makes a file longer waits for the disk. So the file is kept longer than its content.
 constexpr std::uint64_t growth_bytes = 64 * mebibyte;
+
+// A file that waits for its commit still has its chunks, so all writers count them together.
+std::atomic<std::size_t> chunks_of_all_writers = 0;
 
 // Destroying a context takes tens of milliseconds, so contexts are used again.
 struct IdleContexts {
@@ -70,6 +74,7 @@ DirectWriter::DirectWriter(int file, Descriptor direct, io_context_t context, st
       file_bytes_(size) {}
 
 DirectWriter::~DirectWriter() {
+  chunks_of_all_writers -= chunks_.size();
   std::array<io_event, most_writes> events{};
   while (in_flight_ > 0) {
     const int count = io_getevents(context_, 1, in_flight_, events.data(), nullptr);
@@ -103,6 +108,7 @@ DirectWriter::Chunk& DirectWriter::find_free_chunk() {
   const auto free = std::ranges::find(chunks_, false, &Chunk::is_in_flight);
   if (free != chunks_.end()) return *free;
   auto& added = chunks_.emplace_back();
+  ++chunks_of_all_writers;
   const auto space = added.storage.extend(chunk_bytes + direct_alignment);
   added.space = space.subspan(-reinterpret_cast<std::uintptr_t>(space.data()) % direct_alignment,
                               chunk_bytes);
@@ -111,7 +117,9 @@ DirectWriter::Chunk& DirectWriter::find_free_chunk() {
 
 // One chunk always stays free, to be filled next.
 bool DirectWriter::submit(Chunk& chunk) {
-  if (static_cast<std::size_t>(in_flight_) + 1 == most_chunks_) return false;
+  const bool may_add_chunk =
+      chunks_.size() < most_chunks_ && chunks_of_all_writers < 2 * most_chunks_;
+  if (static_cast<std::size_t>(in_flight_) + 1 == chunks_.size() && !may_add_chunk) return false;
   if (offset_ + chunk_bytes > file_bytes_) {
     if (::ftruncate(file_, static_cast<off_t>(offset_ + growth_bytes)) != 0) return false;
     file_bytes_ = offset_ + growth_bytes;

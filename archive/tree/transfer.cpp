@@ -1,5 +1,7 @@
 #include "archive/tree/transfer.h"
 
+#include <malloc.h>
+
 #include <array>
 #include <chrono>
 
@@ -81,6 +83,8 @@ void transfer(BatchSource& source, BatchSink& sink, const engine::Context& conte
     return job ? std::make_unique<BatchTask>(shared, std::move(job)) : nullptr;
   };
   engine::run_pipeline(context, next, std::span(BatchTask::stages).first(shared.stage_count));
+  // What follows, such as a WAL segment in one large buffer, could not reuse the batches' memory.
+  ::malloc_trim(0);
   source.finish();
   sink.finish();
 }
