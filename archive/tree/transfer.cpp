@@ -84,7 +84,7 @@ void transfer(BatchSource& source, BatchSink& sink, const engine::Context& conte
   };
   engine::run_pipeline(context, next, std::span(BatchTask::stages).first(shared.stage_count));
   // What follows, such as a WAL segment in one large buffer, could not reuse the batches' memory.
-  ::malloc_trim(0);
+  (void)::malloc_trim(0);
   source.finish();
   sink.finish();
 }
