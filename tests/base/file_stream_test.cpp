@@ -29,6 +29,21 @@ TEST(FileOutput, ReplacesAFileOnlyWhenCommitted) {
   EXPECT_EQ(fs::status(scratch / "out").permissions(), fs::perms(0600));
 }
 
+TEST(FileOutput, LargeFileHasExactlyItsBytesHoweverTheyAreCut) {
+  const Scratch scratch;
+  const Cancellation cancellation;
+  const auto content = noise(9 * mebibyte);
+  for (const auto size : {mebibyte, mebibyte + 1, 2 * mebibyte, content.size() - 4097}) {
+    for (const auto step : {size, 70'001UL}) {
+      FileOutput output(scratch / "out", cancellation);
+      for (std::size_t offset = 0; offset < size; offset += step)
+        output.write(as_bytes(content).subspan(offset, std::min(step, size - offset)));
+      output.commit();
+      EXPECT_TRUE(read_file(scratch / "out") == content.substr(0, size)) << size << ' ' << step;
+    }
+  }
+}
+
 TEST(FileOutput, KnowsItsOwnLinkWhenThatIsAskedForTwice) {
   const Scratch scratch;
   const Cancellation cancellation;
