@@ -20,7 +20,8 @@ struct Share {
   std::uint64_t wanted_bytes = 0;
 };
 
-// In the order of MemoryUse. No command has uses at once that add up to more than 100%.
+// In the order of MemoryUse. A command has only some of these uses, and seldom fills them all at
+// once. Nothing enforces the sum.
 constexpr std::array<Share, 10> shares{{{25},
                                         {8},
                                         {2},

@@ -68,22 +68,29 @@ bool ends_at(const repository::Repository& repository, std::uint64_t number) {
          number;
 }
 
+// Returns the segment's end record, if it has only one and this server has written that.
+std::optional<EndRecord> find_own_end_record(const repository::Repository& repository,
+                                             const WalWriter& writer, SegmentId id) {
+  auto records = find_end_records(repository, id, writer.segment_size());
+  if (records.size() != 1 || records[0].generation.subject != writer.subject ||
+      records[0].source != writer.source)
+    return std::nullopt;
+  return std::move(records[0]);
+}
+
 // Admits the writer in a few requests in the usual case: the segment continues the last segment
 // that this server pushed, and the journal has not changed since.
 std::optional<Admission> admit_by_end_record(const repository::Repository& repository,
                                              const WalWriter& writer, SegmentId id,
                                              base::Bytes bytes) {
   const auto size = writer.segment_size();
-  auto records = find_end_records(repository, {id.timeline, id.start - size.bytes()}, size);
-  if (records.size() != 1) return std::nullopt;
-  const auto& last = records.front();
-  if (last.generation.subject != writer.subject || last.source != writer.source ||
-      last.backups_end > id.start || !last.tail || !last.tail->is_continued_by(id.start, bytes) ||
-      !ends_at(repository, last.journal_number) ||
-      !WalArchive(repository, last.generation).copies(id).empty()) {
+  const auto last = find_own_end_record(repository, writer, {id.timeline, id.start - size.bytes()});
+  if (!last || last->backups_end > id.start || !last->tail ||
+      !last->tail->is_continued_by(id.start, bytes) || !ends_at(repository, last->journal_number) ||
+      !WalArchive(repository, last->generation).copies(id).empty()) {
     return std::nullopt;
   }
-  return Admission{last.generation, last.journal_number, last.backups_end};
+  return Admission{last->generation, last->journal_number, last->backups_end};
 }
 
 // Returns whether an earlier run for this server has stored the segment. That run wrote the end
@@ -91,13 +98,9 @@ std::optional<Admission> admit_by_end_record(const repository::Repository& repos
 bool confirm_earlier_push(const repository::Repository& repository, const WalWriter& writer,
                           SegmentId id, base::Bytes bytes) {
   const auto size = writer.segment_size();
-  const auto records = find_end_records(repository, id, size);
-  if (records.size() != 1) return false;
-  const auto& end = records.front();
-  if (end.generation.subject != writer.subject || end.source != writer.source ||
-      !ends_at(repository, end.journal_number))
-    return false;
-  const WalArchive archive(repository, end.generation);
+  const auto end = find_own_end_record(repository, writer, id);
+  if (!end || !ends_at(repository, end->journal_number)) return false;
+  const WalArchive archive(repository, end->generation);
   const auto copies = archive.copies(id);
   if (copies.size() != 1 || copies[0].bytes != bytes.size() || !archive.is_prefix(copies[0], bytes))
     return false;
