@@ -60,6 +60,12 @@ void FileInput::seek(std::uint64_t offset) {
   }
 }
 
+void FileInput::prefetch(Extent range) const {
+  if (range.offset >= size_.value_or(0)) return;
+  ::posix_fadvise(file_.get(), static_cast<off_t>(start_ + range.offset),
+                  static_cast<off_t>(range.length), POSIX_FADV_WILLNEED);
+}
+
 FileOutput::FileOutput(const std::string& path, const Cancellation& cancellation)
     : cancellation_(cancellation), description_(path == "-" ? "standard output" : quote(path)) {
   struct stat existing{};

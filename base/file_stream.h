@@ -26,6 +26,7 @@ class FileInput : public Input {
   std::size_t read_some(MutableBytes bytes) override;
   std::optional<std::uint64_t> size() const override { return size_; }
   void seek(std::uint64_t offset) override;
+  void prefetch(Extent range) const override;
 
  private:
   const Cancellation& cancellation_;

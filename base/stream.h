@@ -19,6 +19,8 @@ class Input {
   // The size is known if and only if `seek` works.
   virtual std::optional<std::uint64_t> size() const { return std::nullopt; }
   virtual void seek(std::uint64_t offset);
+  // A hint that `range` will be read soon. Any thread may call this.
+  virtual void prefetch(Extent /*range*/) const {}
 };
 
 // Bytes being written in order. One thread at a time.
@@ -43,6 +45,7 @@ class BufferedInput {
   std::optional<std::uint64_t> size() const { return input_.size(); }
   std::uint64_t position() const { return position_; }
   void seek(std::uint64_t offset);
+  void prefetch(Extent range) const { input_.prefetch(range); }
 
   // Returns at least the next `count` bytes without consuming them, or fewer if the input ends
   // first. `count` must not exceed the buffer's size. The view is valid until the next call that

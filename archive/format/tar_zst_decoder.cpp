@@ -15,6 +15,8 @@
 namespace barge::archive {
 namespace {
 
+constexpr std::uint64_t prefetch_distance_bytes = 32 * base::mebibyte;
+
 // Calls `visit` for each entry of the index at the input's position, and returns the end mark.
 template <typename Visit>
 EndMark read_index(base::BufferedInput& input, std::uint64_t& record_offset, Visit visit) {
@@ -35,6 +37,9 @@ class TarZstDecoder::FrameJob : public Job {
 
   void load() override {
     if (failure) return;
+    // Otherwise the kernel would read ahead within `next`, on one core.
+    if (!decoder_.selected_)
+      decoder_.input_.prefetch({offset + prefetch_distance_bytes, end - offset});
     try {
       decode();
     } catch (const base::Error& error) {
@@ -52,7 +57,9 @@ class TarZstDecoder::FrameJob : public Job {
     }
   }
 
+  // Where the frame's record starts, and where the frame ends.
   std::uint64_t offset = 0;
+  std::uint64_t end = 0;
   std::optional<base::Error> failure;
   FrameHeader header;
   base::Buffer compressed;
@@ -151,6 +158,7 @@ void TarZstDecoder::read_frame(FrameJob& job) {
   }
   next_number_ = job.header.number + 1;
   input_.read_into(job.compressed, job.header.compressed_bytes);
+  job.end = input_.position();
 }
 
 // If the input ends first, the job gets a failure and counts as the last frame.

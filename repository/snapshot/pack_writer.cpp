@@ -49,9 +49,7 @@ void PackPlanner::close() {
 void PackWriter::add(const PlacedFrame& frame) {
   if (!object_) {
     id_ = frame.place.pack;
-    auto upload = uploads_.repository().store().put(pack_name(id_));
-    upload->spare_memory();
-    object_.emplace(std::move(upload), frame.sealer);
+    object_.emplace(uploads_.begin_pack(pack_name(id_)), frame.sealer);
   }
   assert(frame.place.pack == id_ && frame.place.frame.offset == object_->size());
   uploads_.append(*object_, frame.sealed);

@@ -8,6 +8,7 @@
 
 #include "base/memory_budget.h"
 #include "repository/full_disk.h"
+#include "repository/snapshot/background_upload.h"
 
 namespace barge::repository {
 namespace {
@@ -82,6 +83,10 @@ ObjectId Uploads::new_id() { return next_id_ = next_id_.next(); }
 std::uint64_t Uploads::advise_pack_bytes() const {
   if (!sends_at_commit_) return UINT64_MAX;
   return std::max({smallest_pack_bytes, sent_bytes_per_second_ / 2, committed_bytes_ / 64});
+}
+
+std::unique_ptr<transport::Upload> Uploads::begin_pack(transport::ObjectName name) {
+  return std::make_unique<BackgroundUpload>(repository_.store(), std::move(name), pack_writer_);
 }
 
 void Uploads::take_room(std::uint64_t bytes) {

@@ -35,6 +35,8 @@ class Uploads {
   // may call this.
   std::uint64_t advise_pack_bytes() const;
 
+  // Begins a large object, which another thread writes.
+  std::unique_ptr<transport::Upload> begin_pack(transport::ObjectName name);
   // These call ObjectWriter::append. They throw if the frame would use space of the reserve.
   base::Extent append(ObjectWriter& object, const SealedFrame& frame);
   base::Extent append(ObjectWriter& object, Frame frame, Secrecy secrecy,
@@ -70,6 +72,7 @@ class Uploads {
   std::deque<std::shared_future<void>> steps_;
   // No step starts after one has failed.
   std::atomic<bool> has_failed_ = false;
+  engine::IoPool pack_writer_{1};
   engine::IoPool senders_;
   engine::IoPool thread_{1};
 };

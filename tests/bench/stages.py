@@ -18,7 +18,7 @@ from bench.offsite import empty_disk
 
 PARALLEL = ("barge job", "barge pool")
 STAGES = {"barge stage 0": "plan", "barge stage 2": "accept", "barge stage 4": "place or commit",
-          "barge stage 6": "commit", "barge sync": "sync behind"}
+          "barge stage 6": "commit", "barge write": "write", "barge sync": "sync behind"}
 PROFILE = "perf record -q -e cpu-clock -F 2000 -o profile --"
 
 
@@ -77,8 +77,9 @@ def serial_shares(bench: Bench) -> Iterator[Row]:
             jobs = [(job, before, f"{PROFILE} barge {arguments} -q")
                     for job, before, arguments in list_commands(contest, tree)]
             # The remote end is a child of sshd, so the whole machine is profiled.
-            jobs.insert(2, ("`copy`", "", f"{PROFILE.replace('-q', '-q -a')} barge copy -q "
-                            f"--ssh-config sshd/ssh_config {tree} db1:{bench.directory}/out/copy"))
+            jobs[2:2] = [(f"`{copy}`", "", f"{PROFILE.replace('-q', '-q -a')} barge {copy} -q "
+                          f"--ssh-config sshd/ssh_config {tree} db1:{bench.directory}/out/copy")
+                         for copy in ("copy", "copy --connections 4")]
             for job, before, command in jobs:
                 print(f"  {job}, {tree}", file=sys.stderr)
                 share, name = measure(bench, command, before)
