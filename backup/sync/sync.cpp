@@ -154,14 +154,13 @@ bool ends_in_pause(const base::Cancellation& done) {
 }
 
 // Copies the WAL that arrives during `work`. A failure to do so does not stop the work.
-void with_flowing_wal(const Repository& first, const Repository& second,
+void with_flowing_wal(WalFollower& follower, const Repository& first, const Repository& second,
                       const engine::Context& context, SyncReport& report,
                       const std::function<void()>& work) {
   SyncReport wal_report;
   base::Cancellation done;
   engine::IoPool thread(1);
   auto flow = thread.submit([&] {
-    WalFollower follower(first, second, context);
     while (!ends_in_pause(done)) follow_wal(follower, first, second, context, wal_report);
   });
   {
@@ -223,12 +222,14 @@ SyncReport sync(const Repository& first, const Repository& second, const SyncOpt
   auto unsent = find_unsent(first, journal, second, second_journal.state(), context.events);
 
   refuse_test_copy(journal, unsent, second, second_journal);
+  WalFollower follower(first, second, context);
+  const bool wal_flows = subject->is_cluster() && !unsent.empty();
+  if (wal_flows) follower.start_from(journal);
   if (subject->is_cluster()) sync_history(first, journal, second, second_journal, context, report);
   const auto copy = [&] {
     copy_backups(first, journal, std::move(unsent), second, options, context, report);
   };
-  subject->is_cluster() && !unsent.empty() ? with_flowing_wal(first, second, context, report, copy)
-                                           : copy();
+  wal_flows ? with_flowing_wal(follower, first, second, context, report, copy) : copy();
   second_journal.catch_up();
   note_missing_pinned(journal.state(), second, second_journal.state(), context.events);
   return report;
