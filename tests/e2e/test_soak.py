@@ -1,20 +1,22 @@
-"""Half an hour of load, backups, expiry, failovers, kills and power cuts in a random order."""
+"""Half an hour of load, backups, expiry, repairs, new keys, failovers, kills and power cuts in a
+random order."""
 
 import collections
 import contextlib
+import json
 import os
 import random
 import shutil
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
-from driving import shell
+from driving import flip_bit, shell, spoil
 from support import disks, loads
 from support.instances import Clients
-from support.receivers import make_repository
 
 BOTH = "FIRST 2 (barge, standby)"
 
@@ -24,12 +26,16 @@ class Site:
 
     def __init__(self, fleet, receive, disk, generator):
         self.fleet, self.receive, self.disk, self.random = fleet, receive, disk, generator
-        self.repository = make_repository(disk.path / "repo")
+        self.repository = disk.path / "repo"
+        self.barge("init --encrypt")
+        self.guided_backups = 0
         self.acknowledged = set()
         self.jobs = []
         self.clients = self.churn = self.receiver = self.standby = None
-        self.primary = fleet.create_small("first").configure(
-            wal_keep_size="256MB", wal_retrieve_retry_interval="100ms")
+        self.primary = fleet.create("first").configure(
+            shared_buffers="16MB", autovacuum="off", wal_keep_size="256MB",
+            wal_retrieve_retry_interval="100ms").start()
+        self.primary.sql(Clients.TABLE)
         self.start_receiver()
         self.barge(f"backup -d '{self.primary.conninfo}'")
         self.add_standby()
@@ -72,16 +78,17 @@ class Site:
 
     def start_job(self, *arguments):
         self.jobs.append(subprocess.Popen(
-            ["barge", *arguments, "--repo", self.repository, "--wait=5m"],
-            stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True))
+            ["barge", *arguments, "--repo", self.repository, "--wait=5m", "--json"],
+            stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True))
 
     def end_jobs(self, may_fail):
         """Those that an event has hit may fail, but not crash. Only a dead disk looks damaged."""
         for job in self.jobs:
-            errors = job.communicate(timeout=300)[1]
+            output, errors = job.communicate(timeout=600)
             # Backups come at no regular pace here.
             is_wary = job.returncode == 3 and 0 < errors.count("barge: ") == errors.count("by age")
             assert is_wary or job.returncode in may_fail | {0}, f"{job.args}: {errors}"
+            self.guided_backups += job.returncode == 0 and json.loads(output).get("guided", False)
         self.jobs.clear()
 
     def start_jobs(self):
@@ -148,6 +155,32 @@ class Site:
         self.add_standby()
         self.start_load()
 
+    def rotate_key(self):
+        """The receiver and the jobs are still running with the old key."""
+        self.barge("key rotate -o key.new --wait=10m")
+        os.replace("key.new", "key")
+        self.end_jobs({1, 2})
+
+    def repair(self):
+        self.end_jobs(set())
+        victim = self.random.choice(sorted(
+            path for kind in ("packs", "indexes", "snapshots", "wal")
+            for path in (self.repository / kind).rglob("[!.]*") if path.is_file()))
+        shell("rm -rf second second.key; barge init -r second --encrypt --key-file second.key")
+        self.barge("sync --to second --to-key-file second.key")
+        if victim.exists():
+            self.random.choice([spoil, lambda path: flip_bit(path, 30),
+                                lambda path: os.truncate(path, 30)])(victim)
+        self.barge("repair --from second --from-key-file second.key")
+        self.check()
+
+    def open(self):
+        wanted = self.acknowledged | self.clients.acknowledged.copy()
+        rows = shell(f"barge open --repo {self.repository} --scratch scratch -- "
+                     "psql -XAtc 'SELECT id FROM ledger' postgres").stdout
+        assert wanted - set(map(int, rows.split())) == set()
+        self.end_jobs(set())
+
     def check(self):
         wanted = self.acknowledged | self.clients.acknowledged.copy()
         copy = self.restore().recover()
@@ -166,17 +199,23 @@ class Site:
 
 @pytest.mark.long
 @pytest.mark.root
-def test_no_acknowledged_commit_is_lost(scratch, fleet, receive):
+def test_no_acknowledged_commit_is_lost(scratch, fleet, receive, monkeypatch):
+    monkeypatch.delenv("BARGE_PRIORITY")
+    monkeypatch.setenv("BARGE_KEY_FILE", str(Path("key").absolute()))
     seed = int(os.environ.get("SOAK_SEED", time.time()))
     print(f"SOAK_SEED={seed}")
     generator, counts = random.Random(seed), collections.Counter()
     end = time.monotonic() + int(os.environ.get("SOAK_SECONDS", 1800))
     with (disks.loop_disk(scratch / "disk", "16G") as disk,
           contextlib.closing(Site(fleet, receive, disk, generator)) as site):
-        events = {site.be_calm: 6, site.kill_jobs: 4, site.kill_receiver: 4, site.cut_power: 2,
-                  site.crash_primary: 2, site.fail_over: 1, site.lose_the_site: 1, site.check: 2}
+        events = collections.Counter({
+            site.be_calm: 5, site.kill_jobs: 3, site.kill_receiver: 3, site.cut_power: 2,
+            site.crash_primary: 2, site.fail_over: 1, site.lose_the_site: 1, site.check: 1,
+            site.rotate_key: 1, site.repair: 2, site.open: 2})
+        deck = []
         while time.monotonic() < end:
-            event, = generator.choices(list(events), list(events.values()))
+            deck = deck or generator.sample(list(events.elements()), events.total())
+            event = deck.pop()
             print(event.__name__, end=" ")
             if event != site.check:
                 site.start_jobs()
@@ -184,5 +223,6 @@ def test_no_acknowledged_commit_is_lost(scratch, fleet, receive):
             site.clients.wait_for(20)
             counts[event.__name__] += 1
         site.check()
-    print(f"\n{dict(counts)}, and {len(site.acknowledged):,} commits")
-    assert len(counts) == len(events) or "SOAK_SECONDS" in os.environ
+    print(f"\n{dict(counts)}, {site.guided_backups} guided backups, and "
+          f"{len(site.acknowledged):,} commits")
+    assert (len(counts) == len(events) and site.guided_backups) or "SOAK_SECONDS" in os.environ
