@@ -1,6 +1,8 @@
-"""Unpacks packages of this distribution, with all that they depend on, into a directory.
+"""Unpacks packages, with all that they depend on, into a directory.
 
-usage: sysroot.py ARCHITECTURE DIRECTORY PACKAGE...
+usage: sysroot.py ARCHITECTURE[/SUITE] DIRECTORY PACKAGE...
+
+The packages are those of this distribution, or of another suite of Debian, such as "testing".
 
 It installs nothing and needs no root. `dpkg-query --admindir DIRECTORY/var/lib/dpkg` describes the
 result. The directory is made again whenever apt offers a newer version of one of the packages."""
@@ -17,12 +19,16 @@ def output_of(*command: str | Path) -> str:
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
-def prepare_apt(architecture: str, lists: Path, downloads: Path) -> list[str]:
+def prepare_apt(architecture: str, suite: str, lists: Path, downloads: Path) -> list[str]:
     """Returns an apt-get that takes no package for installed."""
     options = {"Dir::State::status": "/dev/null", "Dir::Cache": downloads,
                "Dir::Cache::archives": downloads, "Debug::NoLocking": "true",
                "APT::Install-Recommends": "false", "APT::Sandbox::User": "root"}
-    is_foreign = architecture != output_of("dpkg", "--print-architecture").strip()
+    if suite:
+        mirror = output_of("apt-get", "indextargets", "--format=$(REPO_URI)", "Label: Debian")
+        (downloads / "sources.list").write_text(f"deb {mirror.split()[0]} {suite} main\n")
+        options |= {"Dir::Etc::sourcelist": downloads / "sources.list", "Dir::Etc::sourceparts": "-"}
+    is_foreign = suite or architecture != output_of("dpkg", "--print-architecture").strip()
     if is_foreign:
         options |= {"APT::Architecture": architecture, "APT::Architectures": architecture,
                     "Dir::State::lists": lists}
@@ -52,18 +58,19 @@ def unpack(archives: list[Path], root: Path) -> None:
             (root / name).symlink_to(f"usr/{name}")
 
 
-def main(architecture: str, directory: str, *packages: str) -> None:
+def main(origin: str, directory: str, *packages: str) -> None:
+    architecture, _, suite = origin.partition("/")
     root = Path(directory).absolute()
     with tempfile.TemporaryDirectory() as name:
         downloads = Path(name)
         (downloads / "partial").mkdir()
-        apt = prepare_apt(architecture, root.with_name(f"{root.name}-lists"), downloads)
+        apt = prepare_apt(architecture, suite, root.with_name(f"{root.name}-lists"), downloads)
         offers = output_of(*apt, "install", "--print-uris", *packages).splitlines()
         wanted = "".join(sorted(f"{offer.split()[1]}\n" for offer in offers))
         contents = root / "contents"
         if contents.exists() and contents.read_text() == wanted:
             return
-        print(f"dev: unpacking {len(offers)} packages for {architecture}", file=sys.stderr)
+        print(f"dev: unpacking {len(offers)} packages for {origin}", file=sys.stderr)
         output_of(*apt, "install", "--download-only", "-y", *packages)
         if root.exists():
             shutil.rmtree(root)

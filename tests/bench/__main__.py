@@ -7,19 +7,26 @@ import time
 from pathlib import Path
 
 from bench import (archives, backups, chart, copies, fleets, histories, increments, offsite,
-                   receivers, scale, sizes, stages, starts, stores, streams)
+                   other_tools, receivers, scale, sizes, stages, starts, stores, streams)
 from bench.measure import Bench, Row
 from support import offline
 from support.programs import BUILD, IS_ROOT
 
-JOBS = {**archives.JOBS, **copies.JOBS, **backups.JOBS, **fleets.JOBS, **histories.JOBS,
-        **increments.JOBS, **offsite.JOBS, **receivers.JOBS, **scale.JOBS, **sizes.JOBS,
-        **stages.JOBS, **starts.JOBS, **stores.JOBS, **streams.JOBS}
+JOBS = {**archives.JOBS, **copies.JOBS, **backups.JOBS, **other_tools.JOBS, **fleets.JOBS,
+        **histories.JOBS, **increments.JOBS, **offsite.JOBS, **receivers.JOBS, **scale.JOBS,
+        **sizes.JOBS, **stages.JOBS, **starts.JOBS, **stores.JOBS, **streams.JOBS}
+# The jobs of the first table in docs/performance.md, and those on memory and serial stages.
+MAIN_JOBS = [*archives.JOBS, *copies.JOBS, "backup", "other-tools", "backup-guided",
+             *histories.JOBS, "restore-start", "commit-rate", "commit-latency", "backup-cost",
+             "store-narrow", "stages", "tiny-directories", "many-files"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench")
-    parser.add_argument("jobs", nargs="*", metavar="JOB", help=f"{', '.join(JOBS)} (default: all)")
+    parser.add_argument("jobs", nargs="*", metavar="JOB",
+                        help=f"{', '.join(MAIN_JOBS)} (these are the default), "
+                        + ", ".join(job for job in JOBS if job not in MAIN_JOBS))
+    parser.add_argument("--all", action="store_true", help="run every job")
     parser.add_argument("--rounds", type=int, default=3, help="turns that each takes (default: 3)")
     parser.add_argument("--keep", type=Path, metavar="DIR",
                         help="keep the workloads in DIR, and use those that are there")
@@ -37,10 +44,11 @@ def main() -> None:
     directory.mkdir(parents=True, exist_ok=True)
     directory.chmod(0o755)
     bench = Bench(directory.resolve(), options.rounds)
+    bench.shell("pgbackrest version; restic version")
     print("| Job | Peer | Peer's figure | barge | Ratio | Required |\n|---|---|---|---|---|---|")
     rows: list[Row] = []
     try:
-        for job in options.jobs or JOBS:
+        for job in JOBS if options.all else options.jobs or MAIN_JOBS:
             print(f"bench: {job}, at {time.strftime('%X')}", file=sys.stderr)
             for row in JOBS[job](bench):
                 print(row, flush=True)

@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Iterator
 
 from bench import workloads
-from bench.measure import Bench, Row, Setting, speed_row
+from bench.measure import Bench, Row, Setting, size_row, speed_row
 from support import disks
 
 TAR_ZSTD = "`tar | zstd -1 -T0`"
@@ -72,11 +72,9 @@ def both_archives(bench: Bench) -> Iterator[None]:
 
 def size(bench: Bench) -> Iterator[Row]:
     with both_archives(bench):
-        peer, barge = ((bench.directory / f"{name}.archive").stat().st_size / 1e6
+        peer, barge = ((bench.directory / f"{name}.archive").stat().st_size
                        for name in ("peer", "barge"))
-    yield Row("archive size, tenants", TAR_ZSTD,
-              [f"{peer:.1f} MB", f"{barge:.1f} MB", f"{barge / peer:.3f}x the size"],
-              "at most 1.03x", barge / peer <= 1.03)
+    yield size_row("archive size, tenants", TAR_ZSTD, peer, barge, 1.03)
 
 
 def extract(bench: Bench) -> Iterator[Row]:

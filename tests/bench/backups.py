@@ -11,10 +11,10 @@ import sys
 from collections.abc import Iterator
 
 from bench import starts, workloads
-from bench.measure import Bench, Row, Setting, speed_row, time_row
+from bench.measure import Bench, Row, Setting, size_row, speed_row, time_row
 from support import disks, postgres, releases
 from support.instances import Instance
-from support.programs import as_user, hand_to, run
+from support.programs import as_user, hand_to
 
 PEER = "pgBackRest"
 PROCESS_COUNTS = (2, 4, 8)
@@ -39,11 +39,9 @@ class Contest:
                          " mkdir -p contest/main/pg_wal/archive_status")
         hand_to(postgres.USER, self.home / "main" / "pg_wal")
         postgres.tool("pg_resetwal", self.server.directory)
-        version = run("pgbackrest", "version").split()[1].split(".")
-        has_blocks = (int(version[0]), int(version[1])) >= (2, 46)  # A beta before that.
         (self.home / "pgbackrest.conf").write_text("\n".join([
             "[global]", f"repo1-path={self.home}/peer", "repo1-bundle=y",
-            "repo1-block=y" if has_blocks else "", "repo1-retention-full=99", "compress-type=zst",
+            "repo1-block=y", "repo1-retention-full=99", "compress-type=zst",
             "compress-level=1", "start-fast=y", "log-level-file=off", f"lock-path={self.home}/lock",
             f"spool-path={self.home}/spool", "[main]", f"pg1-path={self.server.directory}",
             f"pg1-socket-path={self.server.sockets}", ""]))
@@ -65,10 +63,12 @@ class Contest:
 
     @contextlib.contextmanager
     def empty_disk(self) -> Iterator[None]:
-        """It is mounted on `out`. The repositories are in the page cache."""
+        """It is mounted on `out`. The repositories, which are the directories `peer`, `barge*` and
+        `other-*`, are in the page cache."""
         with disks.loop_disk(self.bench.directory / "out", "8G") as disk:
             hand_to(postgres.USER, disk.path)
-            self.bench.shell("tar c contest/peer contest/barge* | cat >/dev/null; sync")
+            self.bench.shell("shopt -s nullglob; tar c contest/{peer,barge*,other-*} | cat >/dev/null;"
+                             " sync")
             yield
 
     def wait_for_archiver(self) -> None:
@@ -124,12 +124,9 @@ def first_backup(contest: Contest) -> Iterator[Row]:
     turns = itertools.chain(["peer"] * len(PROCESS_COUNTS), itertools.cycle(["peer", "barge"]))
     peer, barge = contest.race("backup --type=full", contest.backup, cold)
     yield speed_row("first `backup`, tenants, cold", PEER, peer, barge, 4)
-    peer_bytes = contest.bytes_of_peers_backup()
-    stored = workloads.bytes_below(contest.home / "barge")
-    yield Row("its size, with parity and WAL", f"{PEER}, without its WAL",
-              [f"{peer_bytes / 1e6:.1f} MB", f"{stored / 1e6:.1f} MB",
-               f"{stored / peer_bytes:.3f}x the size"], "at most 0.68x",
-              stored <= 0.68 * peer_bytes)
+    yield size_row("its size, with parity and WAL", f"{PEER}, without its WAL",
+                   contest.bytes_of_peers_backup(), workloads.bytes_below(contest.home / "barge"),
+                   0.68)
 
 
 def restore(contest: Contest) -> Iterator[Row]:

@@ -16,7 +16,7 @@ def draw(rows: list[Row], path: Path) -> None:
     figure = Figure(figsize=(9, 1 + 0.35 * len(races)), layout="constrained")
     axes = figure.subplots()
     axes.bar_label(axes.barh(names, ratios, color="#4c9ad4"), fmt="%.1fx", padding=4)
-    axes.plot(required, names, "k|", markersize=14, label="required")
+    axes.plot([each or None for each in required], names, "k|", markersize=14, label="required")
     axes.set_xscale("log", base=2)
     axes.xaxis.set_major_formatter("{x:g}x")
     axes.set(xlim=(0.9, 1.5 * max(ratios)), xlabel="as fast as the other tool")

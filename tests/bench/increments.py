@@ -14,7 +14,7 @@ from unittest import mock
 
 from bench import workloads
 from bench.backups import PEER, PROCESS_COUNTS, Contest, running_contest
-from bench.measure import Bench, Row, time_row
+from bench.measure import Bench, Row, speed_row, time_row
 from support import disks, postgres
 from support.instances import Fleet, Instance
 from support.receivers import Receiver, wait_for_flush
@@ -89,13 +89,6 @@ class Series:
         return result
 
 
-def ratio_row(job: str, peer: str, peer_seconds: float, seconds: float,
-              required: float = 0) -> Row:
-    ratio = peer_seconds / seconds
-    return Row(job, peer, [f"{peer_seconds:.2f} s", f"{seconds:.2f} s", f"{ratio:.2f}x as fast"],
-               f"{required:g}x" if required else "", ratio >= required)
-
-
 def against_pgbackrest(contest: Contest, name: str, required: float,
                        times: dict[str, tuple[float, float]]) -> Iterator[Row]:
     """Notes the times of the backup and of its sync."""
@@ -116,12 +109,12 @@ def against_pgbackrest(contest: Contest, name: str, required: float,
         bench.shell(f"{series.backup}; barge init -r series-copy; {sync}")
         peer, barge, copy = series.race(best, series.backup, sync)
         times[name] = barge, copy
-        yield ratio_row(f"`backup` after 2,000 updates, {name}, cold", f"{PEER} incremental", peer,
+        yield speed_row(f"`backup` after 2,000 updates, {name}, cold", f"{PEER} incremental", peer,
                         barge, required)
         yield read_row("read by that", 0.05 if required else 1)
         days = [series.run_round(f"NO_FAKE_STAT=1 DONT_FAKE_MONOTONIC=1 faketime -f +{day + 1}d "
                                  + series.backup)[0] for day in range(bench.rounds)]
-        yield ratio_row("the same with a day's share of the comparison", f"{PEER} incremental",
+        yield speed_row("the same with a day's share of the comparison", f"{PEER} incremental",
                         peer, statistics.median(days))
         yield read_row("read by that")
 
@@ -157,7 +150,7 @@ def against_core(bench: Bench) -> Iterator[Row]:
         finally:
             server.stop(signal.SIGQUIT)
             bench.shell("rm -rf core core-socket core-backups")
-    yield ratio_row("`backup` after 2,000 updates, big, cold, PostgreSQL 18",
+    yield speed_row("`backup` after 2,000 updates, big, cold, PostgreSQL 18",
                     "`pg_basebackup --incremental`", peer, barge, 1)
 
 

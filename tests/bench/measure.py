@@ -82,10 +82,18 @@ class Row:
         return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
 
 
-def speed_row(job: str, peer: str, peer_seconds: float, seconds: float, required: float) -> Row:
+def speed_row(job: str, peer: str, peer_seconds: float, seconds: float,
+              required: float = 0) -> Row:
     ratio = peer_seconds / seconds
-    return Row(job, peer, [f"{peer_seconds:.1f} s", f"{seconds:.1f} s", f"{ratio:.2f}x as fast"],
-               f"{required:g}x", ratio >= required, (ratio, required))
+    return Row(job, peer, [f"{peer_seconds:.3g} s", f"{seconds:.3g} s", f"{ratio:.2f}x as fast"],
+               f"{required:g}x" if required else "", ratio >= required, (ratio, required))
+
+
+def size_row(job: str, peer: str, peer_bytes: int, stored_bytes: int, most: float = 0) -> Row:
+    ratio = stored_bytes / peer_bytes
+    return Row(job, peer, [f"{peer_bytes / 1e6:.1f} MB", f"{stored_bytes / 1e6:.1f} MB",
+                           f"{ratio:.3f}x the size"],
+               f"at most {most:g}x" if most else "", not most or ratio <= most)
 
 
 def time_row(job: str, other: str, usual: float, seconds: float, most: float) -> Row:

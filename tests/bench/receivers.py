@@ -142,15 +142,15 @@ def commit_rates(bench: Bench) -> Iterator[Row]:
                        f"{ratio:.2f}x as many"], "0.95x", ratio >= 0.95)
 
 
-def take_turns(bench: Bench, stage: Stage, standbys: list[Standby]) -> list[list[float]]:
-    rounds = [[stage.beside_bulk_load(each) for each in standbys] for _ in range(bench.rounds)]
+def take_turns(count: int, stage: Stage, standbys: list[Standby]) -> list[list[float]]:
+    rounds = [[stage.beside_bulk_load(each) for each in standbys] for _ in range(count)]
     print(f"  {rounds}", file=sys.stderr)
     return [[statistics.median(figures) for figures in zip(*turns)] for turns in zip(*rounds)]
 
 
 def commit_latency(bench: Bench) -> Iterator[Row]:
     with stage_for(bench) as stage:
-        peer, ours = take_turns(bench, stage, [stage.peer, stage.barge])
+        peer, ours = take_turns(3 * bench.rounds, stage, [stage.peer, stage.barge])
     for index, (name, most) in enumerate([("median", 1.1), ("99.9th percentile", 0.3)]):
         ratio = ours[index] / peer[index]
         yield Row(f"{name} of small commits in a bulk load", PEER,
@@ -167,7 +167,7 @@ def unflushed_bounds(bench: Bench) -> Iterator[Row]:
 
     sizes = ["256KiB", "1MiB", "4MiB", "16MiB", "64MiB"]
     with stage_for(bench) as stage:
-        peer, *ours = take_turns(bench, stage, [stage.peer, *map(bounded, sizes)])
+        peer, *ours = take_turns(bench.rounds, stage, [stage.peer, *map(bounded, sizes)])
     text = "median {:.1f} ms, 99.9% {:.1f} ms, load {:.0f} MB/s".format
     for size, figures in zip(sizes, ours):
         yield Row(f"small commits in a bulk load, `--max-unflushed {size}`", PEER,

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from bench import workloads
-from bench.measure import Bench, Row
+from bench.measure import Bench, Row, size_row
 from support import postgres
 from support.programs import hand_to, run
 
@@ -97,11 +97,8 @@ def sizes(bench: Bench) -> Iterator[Row]:
                     f" tar c {name} | zstd -q -1 -f -o {bench.directory}/sized.tar.zst")
         peer = (bench.directory / "sized.tar.zst").stat().st_size
         stored = workloads.bytes_below(bench.directory / "sized")
-        is_random = name == "random"
-        yield Row(f"stored of {title}", "`tar | zstd -1`",
-                  [f"{peer / 1e6:.1f} MB", f"{stored / 1e6:.1f} MB",
-                   f"{stored / peer:.3f}x the size"],
-                  "at most 1.03x" if is_random else "", not is_random or stored <= 1.03 * peer)
+        yield size_row(f"stored of {title}", "`tar | zstd -1`", peer, stored,
+                       1.03 if name == "random" else 0)
     bench.shell("rm -r sized sized.tar.zst")
 
 

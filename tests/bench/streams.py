@@ -7,8 +7,7 @@ from collections.abc import Iterator
 
 from bench import workloads
 from bench.backups import running_contest
-from bench.increments import ratio_row
-from bench.measure import Bench, Row
+from bench.measure import Bench, Row, speed_row
 from support import disks, postgres
 from support.instances import Instance
 
@@ -30,7 +29,7 @@ def against_pg_basebackup(bench: Bench) -> Iterator[Row]:
                  for side in ("client", "server")]
         for cache in ("cold", "warm"):
             *theirs, ours = bench.race(*peers, f"{contest.backup} --stream", setting=afresh)
-            yield ratio_row(f"first `backup --stream`, tenants, {cache}",
+            yield speed_row(f"first `backup --stream`, tenants, {cache}",
                             "`pg_basebackup` with zstd", min(theirs), ours, 1)
 
 
