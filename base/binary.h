@@ -15,6 +15,7 @@ namespace barge::base {
 template <std::unsigned_integral Integer, std::endian Order = std::endian::little>
 void put(Buffer& buffer, Integer value) {
   const auto bytes = buffer.extend(sizeof value);
+#pragma GCC unroll 8
   for (std::size_t i = 0; i < sizeof value; ++i) {
     bytes[Order == std::endian::little ? i : sizeof value - 1 - i] =
         static_cast<std::byte>(value >> (8 * i));
@@ -46,6 +47,7 @@ class FieldReader {
   Integer get() {
     const auto bytes = take(sizeof(Integer));
     std::uint64_t value = 0;
+#pragma GCC unroll 8
     for (std::size_t i = 0; i < sizeof(Integer); ++i) {
       const auto byte = bytes[Order == std::endian::little ? i : sizeof(Integer) - 1 - i];
       value |= std::to_integer<std::uint64_t>(byte) << (8 * i);

@@ -26,13 +26,6 @@ void Buffer::reserve(std::size_t capacity) {
   capacity_ = capacity;
 }
 
-MutableBytes Buffer::extend(std::size_t count) {
-  if (count > capacity_ - size_) reserve(std::max(size_ + count, 2 * capacity_));
-  const MutableBytes added(data_.get() + size_, count);
-  size_ += count;
-  return added;
-}
-
 Bytes Buffer::append(Bytes bytes) {
   const auto added = extend(bytes.size());
   std::copy_n(bytes.data(), bytes.size(), added.data());
@@ -43,6 +36,12 @@ MutableBytes Buffer::append_zeros(std::size_t count) {
   const auto added = extend(count);
   std::fill_n(added.data(), count, std::byte{0});
   return added;
+}
+
+void Buffer::shrink_to_fit() {
+  Buffer exact;
+  exact.append(bytes());
+  swap(exact);
 }
 
 void Buffer::truncate(std::size_t size) {

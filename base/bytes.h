@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <span>
 #include <string_view>
+#include <utility>
 
 namespace barge::base {
 
@@ -50,12 +52,16 @@ class Buffer {
 
   void reserve(std::size_t capacity);
   // Adds `count` uninitialized bytes, for the caller to fill.
-  MutableBytes extend(std::size_t count);
+  MutableBytes extend(std::size_t count) {
+    if (count > capacity_ - size_) reserve(std::max(size_ + count, 2 * capacity_));
+    return {data_.get() + std::exchange(size_, size_ + count), count};
+  }
   // Returns a view of the appended bytes.
   Bytes append(Bytes bytes);
   void append(std::string_view text) { append(as_bytes(text)); }
   MutableBytes append_zeros(std::size_t count);
   void truncate(std::size_t size);
+  void shrink_to_fit();
 
  private:
   void swap(Buffer& other) noexcept;

@@ -1,6 +1,8 @@
 #include "base/external_sort.h"
+#include "base/binary.h"
 
 #include <algorithm>
+#include <array>
 #include <cassert>
 #include <functional>
 #include <utility>
@@ -17,8 +19,11 @@ void ExternalSort::add(std::string_view record) {
     packed_.reserve(memory_bytes_);
     slots_.reserve(memory_bytes_ / sizeof(Slot));
   }
-  slots_.push_back(
-      {static_cast<std::uint32_t>(packed_.size()), static_cast<std::uint32_t>(record.size())});
+  std::array<std::byte, sizeof(Slot::prefix)> prefix{};
+  std::copy_n(as_bytes(record).data(), std::min(record.size(), prefix.size()), prefix.data());
+  slots_.push_back({FieldReader(prefix).get<std::uint64_t, std::endian::big>(),
+                    static_cast<std::uint32_t>(packed_.size()),
+                    static_cast<std::uint32_t>(record.size())});
   packed_.append(record);
 }
 
@@ -39,8 +44,10 @@ std::string_view ExternalSort::record_in(Slot slot) const {
 }
 
 void ExternalSort::sort_slots() {
-  std::sort(slots_.begin(), slots_.end(),
-            [this](Slot left, Slot right) { return record_in(left) < record_in(right); });
+  std::sort(slots_.begin(), slots_.end(), [this](Slot left, Slot right) {
+    return left.prefix != right.prefix ? left.prefix < right.prefix
+                                       : record_in(left) < record_in(right);
+  });
 }
 
 void ExternalSort::spill_run() {

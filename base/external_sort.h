@@ -27,6 +27,8 @@ class ExternalSort {
  private:
   // A record in `packed_`.
   struct Slot {
+    // The first eight bytes as a number, which decides most comparisons of names.
+    std::uint64_t prefix;
     std::uint32_t offset;
     std::uint32_t length;
   };

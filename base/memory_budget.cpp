@@ -73,4 +73,8 @@ std::size_t memory_share(MemoryUse use) {
   return process_budget().budget.share(use);
 }
 
+unsigned affordable_requests(MemoryUse use) {
+  return static_cast<unsigned>(std::clamp<std::size_t>(memory_share(use) / mebibyte, 2, 64));
+}
+
 }  // namespace barge::base

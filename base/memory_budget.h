@@ -54,4 +54,7 @@ class MemoryBudget {
 void set_memory_budget(const MemoryBudget& budget);
 std::size_t memory_share(MemoryUse use);
 
+// How many reads or requests may be in flight for `use`. Each counts as a mebibyte.
+unsigned affordable_requests(MemoryUse use);
+
 }  // namespace barge::base

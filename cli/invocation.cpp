@@ -68,7 +68,8 @@ std::string plugin_line(std::string_view state, std::string_view text) {
 }
 
 void Invocation::start() {
-  const auto jobs = engine::plan_jobs(options.jobs, options.most_memory_bytes);
+  if (options.most_memory_bytes) engine::limit_memory(*options.most_memory_bytes);
+  const auto jobs = engine::plan_jobs(options.jobs);
   // Each arena keeps the most memory that its threads have ever needed, and by default every thread
   // gets one. The receiver's flushes must not wait for an arena that a low-priority thread holds.
   const auto arenas = static_cast<int>(std::max(jobs / 2, 1U));

@@ -4,18 +4,27 @@
 
 #include <algorithm>
 #include <atomic>
+#include <optional>
 
 #include "base/container_limits.h"
 #include "base/memory_budget.h"
 
 namespace barge::engine {
 
-unsigned plan_jobs(std::uint64_t requested, std::optional<std::uint64_t> most_memory_bytes) {
+namespace {
+
+// Zero means no limit.
+std::atomic<std::uint64_t> memory_limit_bytes = 0;
+
+}  // namespace
+
+void limit_memory(std::uint64_t most_bytes) { memory_limit_bytes = most_bytes; }
+
+unsigned plan_jobs(std::uint64_t requested) {
   constexpr unsigned most_default_jobs = 32;
   static const auto container = base::ContainerLimits::read();
-  static std::atomic<std::uint64_t> remembered_bytes = 0;
-  if (most_memory_bytes) remembered_bytes = *most_memory_bytes;
-  if (remembered_bytes > 0) most_memory_bytes = remembered_bytes;
+  std::optional<std::uint64_t> most_memory_bytes;
+  if (memory_limit_bytes > 0) most_memory_bytes = memory_limit_bytes;
 
   const auto cores = std::min({static_cast<unsigned>(tbb::info::default_concurrency()),
                                container.cores.value_or(most_jobs), most_default_jobs});

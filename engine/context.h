@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 
 #include "base/cancellation.h"
 #include "base/events.h"
@@ -10,10 +9,11 @@ namespace barge::engine {
 
 inline constexpr unsigned most_jobs = 128;
 
-// Returns the number of jobs, and sets the process's memory budget for them. Zero selects one job
-// for each core that the process may use, up to 32. `most_memory_bytes` stays in force for later
-// calls, and may lower the number.
-unsigned plan_jobs(std::uint64_t requested, std::optional<std::uint64_t> most_memory_bytes = {});
+// Sets the process's memory budget for the jobs, and returns their number. Zero selects one job for
+// each core that the process may use, up to 32.
+unsigned plan_jobs(std::uint64_t requested);
+// Bounds the budget in all later calls of `plan_jobs`, which may then return fewer jobs.
+void limit_memory(std::uint64_t most_bytes);
 
 // The state that all parts of one operation share.
 struct Context {
@@ -25,6 +25,11 @@ struct Context {
   std::uint64_t most_bytes_per_second = 0;
   // The jobs, and the threads that they start, let other programs go first.
   bool has_low_priority = false;
+
+  // For work that is no part of the operation's content, and so is not subject to its rate.
+  Context for_side_work(base::Events& side_events) const {
+    return {side_events, cancellation, jobs, 0, has_low_priority};
+  }
 };
 
 // A context for a part of the work whose failure must not cancel the rest.

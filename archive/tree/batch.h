@@ -62,6 +62,12 @@ struct Batch {
   std::vector<Piece> pieces;
   // The pieces' data points into this buffer.
   base::Buffer storage;
+
+  // Buffers of few sizes leave fewer holes in the heap.
+  base::MutableBytes allocate(std::size_t bytes) {
+    storage.reserve(base::round_up(bytes, batch_bytes / 8));
+    return storage.extend(bytes);
+  }
 };
 
 // Produces batches. Calls to `next` run one at a time, in the order of the batches, and so do calls

@@ -43,10 +43,7 @@ void ReadJob::allocate(std::size_t alignment) {
     end = starts.emplace_back(base::round_up(end, alignment)) +
           base::round_up(length, content_alignment);
   }
-  // Buffers of few sizes leave fewer holes in the heap.
-  const auto bytes = base::round_up(end, alignment) + alignment;
-  batch_.storage.reserve(base::round_up(bytes, batch_bytes / 8));
-  auto space = batch_.storage.extend(bytes);
+  auto space = batch_.allocate(base::round_up(end, alignment) + alignment);
   if (alignment > content_alignment) {
     space = space.subspan(-reinterpret_cast<std::uintptr_t>(space.data()) % alignment);
   }

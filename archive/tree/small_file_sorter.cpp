@@ -131,7 +131,7 @@ void SmallFileSorter::flush(const engine::Context& context) {
   held_bytes_ = 0;
   SortedFiles files(*records);
   base::WithoutProgress events(context.events);
-  transfer(files, sink_, {events, context.cancellation, context.jobs, 0, context.has_low_priority});
+  transfer(files, sink_, context.for_side_work(events));
 }
 
 }  // namespace barge::archive

@@ -137,7 +137,9 @@ BackupPreview preview_backup(FileBackupOptions options, const repository::Reposi
   options.read.policy = &guard;
   options.read.find_changes = sink.change_finder();
   archive::TreeReader reader(std::move(options.read), context);
-  archive::transfer(reader, sink, {context.events, context.cancellation, reader.jobs()});
+  auto counting = context.for_side_work(context.events);
+  counting.jobs = reader.jobs();
+  archive::transfer(reader, sink, counting);
   return preview;
 }
 

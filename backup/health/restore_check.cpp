@@ -24,8 +24,7 @@ std::optional<RestoreRefusal> try_to_plan(const Catalog& catalog,
                                           repository::Depth depth,
                                           const engine::Context& context) try {
   base::Events silence;
-  const engine::Context silent{silence, context.cancellation, context.jobs, 0,
-                               context.has_low_priority};
+  const auto silent = context.for_side_work(silence);
   const Target newest;
   const auto plan = depth == repository::Depth::full
                         ? make_plan(catalog, journal, newest, silent, [](const auto&) {})

@@ -45,8 +45,7 @@ InstantPlan restore_skeleton(const repository::Repository& repository, RestoreOp
   options.delta = is_delta || RestoreDestination::holds_only_an_attempt(options.directory);
   // The progress and the rate are those of the fill.
   base::WithoutProgress events(context.events);
-  InstantPlan plan{
-      restore(repository, options, {events, context.cancellation, context.jobs}, &skeleton)};
+  InstantPlan plan{restore(repository, options, context.for_side_work(events), &skeleton)};
   if (options.dry_run) return plan;
   plan.record = base::from_record<ClusterRecord>(
       repository::Journal(repository).find(plan.result.backup).details);

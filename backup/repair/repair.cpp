@@ -178,7 +178,7 @@ RepairReport repair_known_damage(const Repository& repository, const Repository&
   repair_records(repository, &other, report, context);
   // The check must not count in the progress of the caller's own work.
   base::Events silence;
-  audit_repository(repository, "", Depth::quick, {silence, context.cancellation, context.jobs});
+  audit_repository(repository, "", Depth::quick, context.for_side_work(silence));
   repair_content(repository, &other, MissingWal::leave, report, context);
   return report;
 }

@@ -115,10 +115,7 @@ class Schedule {
     TrackedRun run(request_.hooks, invocation_);
     run.begin(request_.repository.location);
     run.end(&error);
-    run.announce(JsonObject()
-                     .text("command", invocation_.options.command)
-                     .boolean("ok", false)
-                     .object("error", error_as_json(error)));
+    run.announce_outcome(error);
   }
 
   int wait_for(const std::vector<std::string>& words) const {

@@ -135,10 +135,7 @@ void TrackedRun::end(const std::exception* exception) {
 void TrackedRun::restart(const std::optional<base::Error>& error) {
   is_failure_ = error.has_value();
   record_end(error);
-  JsonObject result;
-  result.text("command", record_.command).boolean("ok", !error);
-  if (error) result.object("error", error_as_json(*error));
-  announce(result);
+  announce_outcome(error);
   is_failure_ = false;
   recorded_ends_ = 0;
   offset_ = invocation_.console.elapsed();
@@ -225,6 +222,13 @@ std::string TrackedRun::summarise(bool has_recovered,
                      destination_.empty() ? "" : " to " + as_data(destination_),
                      as_data(record_.host), outcome, format_duration(record_.duration()),
                      details.empty() ? "" : ": ", fmt::join(details, ", "));
+}
+
+void TrackedRun::announce_outcome(const std::optional<base::Error>& error) {
+  JsonObject result;
+  result.text("command", record_.command).boolean("ok", !error);
+  if (error) result.object("error", error_as_json(*error));
+  announce(result);
 }
 
 void TrackedRun::announce(JsonObject result) try {

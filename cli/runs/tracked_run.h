@@ -46,6 +46,8 @@ class TrackedRun {
   void end(const std::exception* exception);
   // Calls the hooks. `result` is the object of --json.
   void announce(JsonObject result);
+  // The same for a run that has no JSON object of its own.
+  void announce_outcome(const std::optional<base::Error>& error);
 
  private:
   struct Place {

@@ -69,6 +69,8 @@ DraftRun BlockDeduplicator::add_new(base::Extent range, base::Bytes block,
 void BlockDeduplicator::compress() {
   if (content_.empty()) return;
   frames_.push_back({Frame::of_pages(content_.bytes()), std::exchange(blocks_, {})});
+  // The compressor has reserved room for its worst case.
+  frames_.back().frame.payload.shrink_to_fit();
   content_.truncate(0);
 }
 

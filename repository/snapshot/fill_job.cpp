@@ -71,7 +71,7 @@ void FillJob::fill_lost(const Copy& copy, base::MutableBytes space) const {
 }
 
 void FillJob::load() {
-  const auto storage = batch_.storage.extend(storage_bytes_);
+  const auto storage = batch_.allocate(storage_bytes_);
   for (auto& copy : copies_) {
     const auto space = storage.subspan(copy.destination, copy.source.length);
     if (!copy.frame) {

@@ -19,12 +19,10 @@ constexpr std::uint64_t fetched_bytes_per_batch = 4 * base::mebibyte;
 // How far the plan runs ahead of the jobs. Each request starts when it is planned, so a link gets
 // as many at once as its delay and its rate call for.
 struct Lead {
-  explicit Lead(bool is_far)
-      : fetched_bytes(
-            base::memory_share(is_far ? base::MemoryUse::requests : base::MemoryUse::disk_reads)),
-        weight(fetched_bytes * (is_far ? 12 : 3)),
-        requests(static_cast<unsigned>(
-            std::clamp<std::uint64_t>(fetched_bytes / base::mebibyte, 2, 64))),
+  explicit Lead(base::MemoryUse use)
+      : fetched_bytes(base::memory_share(use)),
+        weight(fetched_bytes * (use == base::MemoryUse::requests ? 12 : 3)),
+        requests(base::affordable_requests(use)),
         window_bytes(std::max(base::memory_share(base::MemoryUse::packs), fetched_bytes / 2)) {}
 
   std::uint64_t fetched_bytes;
@@ -48,7 +46,7 @@ class SnapshotReader::Planner {
         selection_(selection != nullptr && !selection->is_everything() ? selection : nullptr),
         reads_content_(content == Content::read),
         is_far_(repository.store().is_far()),
-        lead_(is_far_),
+        lead_(is_far_ ? base::MemoryUse::requests : base::MemoryUse::disk_reads),
         workers_(lead_.requests),
         packs_(repository, lead_.window_bytes, &workers_) {
     for (const auto& section : snapshot.sections) {

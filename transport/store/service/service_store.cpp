@@ -63,8 +63,7 @@ class ServiceStore : public Store {
   // A commit starts as soon as its object is ready, so a link gets as many as its delay and its
   // rate call for.
   unsigned concurrent_commits() const override {
-    return static_cast<unsigned>(std::clamp<std::size_t>(
-        base::memory_share(base::MemoryUse::requests) / base::mebibyte, 2, 64));
+    return base::affordable_requests(base::MemoryUse::requests);
   }
 
   // Some servers test the condition before they receive the content, and not when they store it.
