@@ -22,6 +22,9 @@ constexpr std::uint64_t usual_unsent_bytes = 256 * base::mebibyte;
 constexpr std::uint64_t smallest_pack_bytes = 3 * base::mebibyte;
 // Free space is measured repeatedly, because other programs write to the same disk.
 constexpr std::uint64_t measure_every_bytes = 32 * base::mebibyte;
+// What BackgroundUpload and DirectWriter hold of the open pack, and of a few that await their
+// commit.
+constexpr std::uint64_t most_buffered_bytes = 4 * base::mebibyte;
 // This leaves room for the journal, and for partly filled disk blocks.
 constexpr std::uint64_t slack_bytes = 64 * base::kibibyte;
 
@@ -57,7 +60,7 @@ std::optional<std::uint64_t> require_room(const Repository& repository,
                     "backup leaves a reserve of {:.1f} MiB",
                     base::quote(repository.location()), in_mebibytes(space->free_bytes),
                     in_mebibytes(reserve)),
-        "lower --reserve, " +
+        (reserve > 0 ? "lower --reserve, " : "") +
             describe_way_to_free_space(repository.location(),
                                        repository.subject().value_or(Subject()).is_cluster()));
   }
@@ -65,7 +68,8 @@ std::optional<std::uint64_t> require_room(const Repository& repository,
 }
 
 std::uint64_t Uploads::count_unsent_bytes() const {
-  return sends_at_commit_ ? stored_bytes_ - std::min(stored_bytes_, committed_bytes_.load()) : 0;
+  const auto uncommitted = stored_bytes_ - std::min(stored_bytes_, committed_bytes_.load());
+  return sends_at_commit_ ? uncommitted : std::min(uncommitted, most_buffered_bytes);
 }
 
 void Uploads::measure_room(std::uint64_t needed_bytes) {

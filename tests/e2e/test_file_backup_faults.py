@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -171,6 +172,22 @@ def test_a_backup_leaves_the_reserve_and_a_full_disk_harms_nothing(tree, small_d
     os.remove("disk/filler")
     back_up("disk/repo")
     shell("barge verify -r disk/repo")
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("size", ["44M", "47M"])
+def test_bytes_that_wait_for_the_disk_do_not_go_into_the_reserve(scratch, size):
+    """strace delays each write, so that the writer's queue is full whenever the room is measured."""
+    write_tree({"tree/big": noise(MIB) * 60})
+    with disks.in_memory(scratch / "disk", size):
+        shell("barge init -r disk/repo")
+        assert "reserve" in failure(
+            "strace -f -o trace -e trace=write,statfs,fstatfs -e inject=write:delay_enter=2ms "
+            "barge backup -r disk/repo --files tree --reserve 10MiB", 1)
+    trace = Path("trace").read_text()
+    free_bytes = int(re.search(r"f_bavail=(\d+)", trace)[1]) * 4096
+    written = sum(map(int, re.findall(r" = (\d+) \(DELAYED\)", trace)))
+    assert 20 * MIB < written <= free_bytes - 10 * MIB
 
 
 def test_unreadable_file_fails_the_backup(tree, scratch):
