@@ -48,12 +48,13 @@ ContainerLimits ContainerLimits::read(const std::filesystem::path& root) {
   for (std::string number, controllers, path; std::getline(groups, number, ':') &&
                                               std::getline(groups, controllers, ':') &&
                                               std::getline(groups, path);) {
-    const auto is_limiting = [](std::string_view name) {
-      return name == "cpu" || name == "memory";
-    };
-    if (!controllers.empty() && std::ranges::none_of(split(controllers, ','), is_limiting))
-      continue;
-    auto group = root / "sys/fs/cgroup" / controllers;
+    const auto names = split(controllers, ',');
+    const auto limiting = std::ranges::find_if(
+        names, [](std::string_view name) { return name == "cpu" || name == "memory"; });
+    if (!controllers.empty() && limiting == names.end()) continue;
+    // Controllers that share a mount each have a link to it. Its own name may list them in any
+    // order.
+    auto group = root / "sys/fs/cgroup" / (controllers.empty() ? "" : *limiting);
     add_limits(group, controllers.empty(), limits);
     for (const auto name : split(path, '/')) add_limits(group /= name, controllers.empty(), limits);
   }

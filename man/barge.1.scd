@@ -119,8 +119,9 @@ Every command takes these options.
 *--max-memory* _SIZE_
 	Size all buffers and caches on this host so that barge fits in about _SIZE_, which is at least
 	32 MiB. barge then runs fewer jobs if it must, reads less far ahead and uses *$TMPDIR* sooner. The
-	result is the same. A WAL segment, a mount's table of names and the changes that guide a backup
-	are in memory whatever _SIZE_ is.
+	result is the same. _SIZE_ is not a hard limit. Some buffers have a least size, and a WAL segment,
+	a mount's table of names and the changes that guide a backup are in memory whatever _SIZE_ is. With
+	segments of 16 MiB, a backup may therefore take 60 MiB under any lower limit.
 
 	The default is 20 MiB, and 20 MiB for each of at least two jobs. A mount, another host and a
 	backlog of WAL each add up to 100 MiB to that. In a container or a unit with a memory limit, the

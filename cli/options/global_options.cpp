@@ -20,7 +20,8 @@ void declare_general_options(Options& options, GlobalOptions& global) {
       "--max-memory", "SIZE",
       [&](const std::string& text) {
         global.most_memory_bytes = parse_size(text);
-        if (global.most_memory_bytes < base::least_memory_budget_bytes)
+        // "32MB" is close enough, and the budget rounds it up.
+        if (global.most_memory_bytes < base::least_memory_budget_bytes / base::mebibyte * 1'000'000)
           base::throw_usage("it must be at least 32MiB");
       },
       "Size all buffers and caches to fit in SIZE, such as 256MiB");

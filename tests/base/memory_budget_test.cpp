@@ -54,9 +54,11 @@ TEST_F(ControlGroups, LowestLimitOfAllAncestorsCounts) {
 }
 
 TEST_F(ControlGroups, VersionOneIsFoundAtTheTopOfAContainersMount) {
-  write("proc/self/cgroup", "5:cpu,cpuacct:/docker/1\n4:memory:/docker/1\n1:name=systemd:/\n");
+  write("proc/self/cgroup", "5:cpuacct,cpu:/docker/1\n4:memory:/docker/1\n1:name=systemd:/\n");
   write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "-1\n");
   write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "100000\n");
+  std::filesystem::create_symlink("cpu,cpuacct",
+                                  std::filesystem::path(scratch.path()) / "sys/fs/cgroup/cpu");
   write("sys/fs/cgroup/memory/memory.limit_in_bytes", "8192\n");
   EXPECT_FALSE(read().cores);
   EXPECT_EQ(read().memory_bytes, 8192);

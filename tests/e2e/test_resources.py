@@ -73,9 +73,9 @@ def test_least_memory_spills_names_and_hard_links_and_changes_no_byte():
     shell("cp -al tree/a tree/b; cp -al tree/a outside; barge create -o usual tree")
     least = "barge create -o least tree --max-memory 32MiB"
     assert "TMPDIR" in failure(f"TMPDIR=missing {least}", 1)
-    shell(f"{least} && cmp usual least && barge extract -i least -C copy --max-memory 32M")
+    shell(f"{least} && cmp usual least && barge extract -i least -C copy --max-memory 32MB")
     assert Path(f"copy/tree/b/{'n' * 200}5999").stat().st_nlink == 2
-    assert "at least 32MiB" in failure("barge create -o small tree --max-memory 31MiB", 2)
+    assert "at least 32MiB" in failure("barge create -o small tree --max-memory 30MiB", 2)
 
 
 def test_slow_directories_are_read_ahead_unless_they_are_excluded():
