@@ -26,8 +26,9 @@ def prepare_apt(architecture: str, suite: str, lists: Path, downloads: Path) -> 
                "APT::Install-Recommends": "false", "APT::Sandbox::User": "root"}
     if suite:
         mirror = output_of("apt-get", "indextargets", "--format=$(REPO_URI)", "Label: Debian")
-        (downloads / "sources.list").write_text(f"deb {mirror.split()[0]} {suite} main\n")
-        options |= {"Dir::Etc::sourcelist": downloads / "sources.list", "Dir::Etc::sourceparts": "-"}
+        sources = downloads / "sources.list"
+        sources.write_text(f"deb {mirror.split()[0]} {suite} main\n")
+        options |= {"Dir::Etc::sourcelist": sources, "Dir::Etc::sourceparts": "-"}
     is_foreign = suite or architecture != output_of("dpkg", "--print-architecture").strip()
     if is_foreign:
         options |= {"APT::Architecture": architecture, "APT::Architectures": architecture,

@@ -67,8 +67,8 @@ class Contest:
         `other-*`, are in the page cache."""
         with disks.loop_disk(self.bench.directory / "out", "8G") as disk:
             hand_to(postgres.USER, disk.path)
-            self.bench.shell("shopt -s nullglob; tar c contest/{peer,barge*,other-*} | cat >/dev/null;"
-                             " sync")
+            self.bench.shell("shopt -s nullglob;"
+                             " tar c contest/{peer,barge*,other-*} | cat >/dev/null; sync")
             yield
 
     def wait_for_archiver(self) -> None:

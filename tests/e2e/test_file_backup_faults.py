@@ -177,7 +177,7 @@ def test_a_backup_leaves_the_reserve_and_a_full_disk_harms_nothing(tree, small_d
 @pytest.mark.root
 @pytest.mark.parametrize("size", ["44M", "47M"])
 def test_bytes_that_wait_for_the_disk_do_not_go_into_the_reserve(scratch, size):
-    """strace delays each write, so that the writer's queue is full whenever the room is measured."""
+    """strace delays each write, so that the writer's queue is full when the room is measured."""
     write_tree({"tree/big": noise(MIB) * 60})
     with disks.in_memory(scratch / "disk", size):
         shell("barge init -r disk/repo")
