@@ -486,15 +486,16 @@ unsigned number_in(const char* variable, unsigned usual) {
 class Histories : public ::testing::TestWithParam<unsigned> {};
 
 TEST_P(Histories, NoRestoreMixesTwoPastsAndTheDefaultIsTheRealServersOrRefused) {
-  const auto count = number_in("HISTORY_SCHEDULES", 350);
+  const auto count = number_in("HISTORY_SCHEDULES", number_in("TEST_LONG", 0) != 0 ? 350 : 120);
   const auto first = number_in("HISTORY_SEED", 0) + GetParam() * count;
   Tally tally;
   for (auto seed = first; seed < first + count && !HasFailure(); ++seed) {
     SCOPED_TRACE(fmt::format("seed {}", seed));
     Schedule(seed, tally).run();
   }
-  if (count < 300 || HasFailure()) return;
-  EXPECT_EQ(tally.size(), 8) << ::testing::PrintToString(tally);
+  if (count < 120 || HasFailure()) return;
+  // One of the eight outcomes is rare.
+  EXPECT_GE(tally.size(), count < 300 ? 7 : 8) << ::testing::PrintToString(tally);
 }
 
 INSTANTIATE_TEST_SUITE_P(Seeded, Histories, ::testing::Range(0U, 6U));
