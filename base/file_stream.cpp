@@ -60,6 +60,12 @@ void FileInput::seek(std::uint64_t offset) {
   }
 }
 
+std::size_t FileInput::read_at(std::uint64_t offset, MutableBytes bytes) const try {
+  return base::read_at(file_.get(), bytes, start_ + offset, "");
+} catch (const Error& error) {
+  throw_system_error("read " + description_, error.code());
+}
+
 void FileInput::prefetch(Extent range) const {
   if (range.offset >= size_.value_or(0)) return;
   ::posix_fadvise(file_.get(), static_cast<off_t>(start_ + range.offset),

@@ -16,7 +16,7 @@ namespace barge::base {
 
 class DirectWriter;
 
-class FileInput : public Input {
+class FileInput : public Input, private SharedInput {
  public:
   FileInput(const std::string& path, const Cancellation& cancellation);
 
@@ -26,9 +26,14 @@ class FileInput : public Input {
   std::size_t read_some(MutableBytes bytes) override;
   std::optional<std::uint64_t> size() const override { return size_; }
   void seek(std::uint64_t offset) override;
-  void prefetch(Extent range) const override;
+  const SharedInput* shared() const override {
+    return size_ ? static_cast<const SharedInput*>(this) : nullptr;
+  }
 
  private:
+  std::size_t read_at(std::uint64_t offset, MutableBytes bytes) const override;
+  void prefetch(Extent range) const override;
+
   const Cancellation& cancellation_;
   std::string description_;
   Descriptor file_;

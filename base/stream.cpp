@@ -27,6 +27,12 @@ void BufferedInput::seek(std::uint64_t offset) {
   position_ = offset;
 }
 
+void BufferedInput::jump(std::uint64_t offset, std::size_t wanted_bytes) {
+  seek(offset);
+  if (unread_.empty())
+    unread_ = space_.first(input_.read_some(space_.first(std::min(wanted_bytes, space_.size()))));
+}
+
 Bytes BufferedInput::peek(std::size_t count) {
   assert(count <= space_.size());
   if (unread_.size() >= count) return unread_;

@@ -8,6 +8,16 @@
 
 namespace barge::base {
 
+// Bytes that several threads may read at once.
+class SharedInput {
+ public:
+  virtual ~SharedInput() = default;
+  // Fills `bytes`, and returns fewer only at the end.
+  virtual std::size_t read_at(std::uint64_t offset, MutableBytes bytes) const = 0;
+  // A hint that `range` will be read soon.
+  virtual void prefetch(Extent range) const = 0;
+};
+
 // Bytes to be read in order. One thread at a time.
 class Input {
  public:
@@ -19,8 +29,8 @@ class Input {
   // The size is known if and only if `seek` works.
   virtual std::optional<std::uint64_t> size() const { return std::nullopt; }
   virtual void seek(std::uint64_t offset);
-  // A hint that `range` will be read soon. Any thread may call this.
-  virtual void prefetch(Extent /*range*/) const {}
+  // The same bytes, or null. If they can be shared, `seek` works and is cheap.
+  virtual const SharedInput* shared() const { return nullptr; }
 };
 
 // Bytes being written in order. One thread at a time.
@@ -45,7 +55,9 @@ class BufferedInput {
   std::optional<std::uint64_t> size() const { return input_.size(); }
   std::uint64_t position() const { return position_; }
   void seek(std::uint64_t offset);
-  void prefetch(Extent range) const { input_.prefetch(range); }
+  const SharedInput* shared() const { return input_.shared(); }
+  // Like `seek`, for a caller that will read only about `wanted_bytes` there.
+  void jump(std::uint64_t offset, std::size_t wanted_bytes);
 
   // Returns at least the next `count` bytes without consuming them, or fewer if the input ends
   // first. `count` must not exceed the buffer's size. The view is valid until the next call that

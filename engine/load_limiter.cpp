@@ -25,6 +25,9 @@ constexpr double least_share = 0.05;
 // The kernel counts in hundredths of a second.
 constexpr std::chrono::milliseconds observation_time(200);
 
+// Asking for the processor time goes through all threads.
+constexpr std::chrono::milliseconds admission_interval(2);
+
 std::atomic<bool> hurries = false;
 
 Seconds in_seconds(timeval time) {
@@ -55,6 +58,7 @@ class ProcessLimiter {
   Seconds admit() {
     const std::lock_guard lock(mutex_);
     const auto now = Clock::now();
+    if (now < admitted_at_ + admission_interval) return {};
     rusage usage{};
     ::getrusage(RUSAGE_SELF, &usage);
     if (now >= observed_at_ + observation_time) {

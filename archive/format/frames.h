@@ -53,6 +53,8 @@ class SkippableRecord {
 
 // This record precedes each data frame.
 struct FrameHeader {
+  static constexpr std::size_t record_bytes = 54;
+
   std::uint64_t number = 0;
   std::uint32_t compressed_bytes = 0;
   std::uint32_t tar_bytes = 0;

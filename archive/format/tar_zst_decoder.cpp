@@ -37,10 +37,8 @@ class TarZstDecoder::FrameJob : public Job {
 
   void load() override {
     if (failure) return;
-    // Otherwise the kernel would read ahead within `next`, on one core.
-    if (!decoder_.selected_)
-      decoder_.input_.prefetch({offset + prefetch_distance_bytes, end - offset});
     try {
+      if (unread) read();
       decode();
     } catch (const base::Error& error) {
       failure = error;
@@ -57,9 +55,9 @@ class TarZstDecoder::FrameJob : public Job {
     }
   }
 
-  // Where the frame's record starts, and where the frame ends.
   std::uint64_t offset = 0;
-  std::uint64_t end = 0;
+  // The rest of the compressed frame, if `load` is to read it.
+  std::optional<base::Extent> unread;
   std::optional<base::Error> failure;
   FrameHeader header;
   base::Buffer compressed;
@@ -72,6 +70,16 @@ class TarZstDecoder::FrameJob : public Job {
   EndMark end_mark;
 
  private:
+  void read() {
+    const auto& input = *decoder_.input_.shared();
+    const auto range = unread.value();
+    // Otherwise the kernel would read ahead within `next`, on one core.
+    if (!decoder_.selected_)
+      input.prefetch({offset + prefetch_distance_bytes, range.end() - offset});
+    if (input.read_at(range.offset, compressed.extend(range.length)) < range.length)
+      base::throw_damaged("it is cut short");
+  }
+
   void decode() {
     if (base::xxh3(compressed.bytes()) != header.checksum) {
       base::throw_damaged("a frame does not match its checksum");
@@ -157,8 +165,12 @@ void TarZstDecoder::read_frame(FrameJob& job) {
         fmt::format("frame {} stands where frame {} belongs", job.header.number, next_number_));
   }
   next_number_ = job.header.number + 1;
-  input_.read_into(job.compressed, job.header.compressed_bytes);
-  job.end = input_.position();
+  const std::size_t bytes = job.header.compressed_bytes;
+  const bool jobs_can_read = input_.shared() != nullptr && losses_ == nullptr;
+  input_.read_into(job.compressed, jobs_can_read ? std::min(bytes, input_.peek(0).size()) : bytes);
+  if (job.compressed.size() == bytes) return;
+  job.unread = {input_.position(), bytes - job.compressed.size()};
+  input_.jump(job.unread->end(), FrameHeader::record_bytes);
 }
 
 // If the input ends first, the job gets a failure and counts as the last frame.

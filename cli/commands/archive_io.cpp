@@ -82,6 +82,12 @@ std::size_t ArchiveInput::read_some(base::MutableBytes bytes) {
   return count;
 }
 
+std::size_t ArchiveInput::read_at(std::uint64_t offset, base::MutableBytes bytes) const {
+  const auto count = file_->shared()->read_at(offset, bytes);
+  invocation_.console.progress().archive_bytes += count;
+  return count;
+}
+
 ArchiveOutput::ArchiveOutput(const std::string& path, Invocation& invocation)
     : progress_(invocation.console.progress()) {
   if (const auto location = transport::Location::parse(path); location.host) {

@@ -18,7 +18,7 @@ namespace barge::cli {
 
 void declare_input(Options& options, std::string& path);
 
-class ArchiveInput : private base::Input {
+class ArchiveInput : private base::Input, private base::SharedInput {
  public:
   // Throws if the input is a terminal or is not an archive. `paths` select entries, as in
   // Selection.
@@ -34,6 +34,11 @@ class ArchiveInput : private base::Input {
   std::size_t read_some(base::MutableBytes bytes) override;
   std::optional<std::uint64_t> size() const override { return file_->size(); }
   void seek(std::uint64_t offset) override { file_->seek(offset); }
+  const SharedInput* shared() const override {
+    return file_->shared() != nullptr ? static_cast<const SharedInput*>(this) : nullptr;
+  }
+  std::size_t read_at(std::uint64_t offset, base::MutableBytes bytes) const override;
+  void prefetch(base::Extent range) const override { file_->shared()->prefetch(range); }
 
   Invocation& invocation_;
   archive::Losses* losses_;

@@ -156,3 +156,15 @@ def test_packs_are_small_and_many_on_a_narrow_link(bucket, s3_proxy):
     assert 5 <= sum(each.startswith("PUT") and "/packs/" in each for each in s3_proxy.requests) <= 7
     assert_same_tree("tree", "copy/tree")
     assert result_of(f"backup {place} --files tree")["bytes_stored"] < 100_000
+
+
+def test_jobs_read_each_byte_of_an_archive_file_once():
+    write_tree({"tree/big": noise(5_000_000), "tree/small": b"text"})
+    shell("barge create -o archive tree; cat tree/small archive >shifted")
+    size = Path("archive").stat().st_size
+    assert result_of("extract -i archive -C copy")["archive_bytes"] == size
+    shell("(dd bs=4 count=1 of=/dev/null && barge extract -C other) <shifted")
+    assert_same_tree("tree", "copy/tree")
+    assert_same_tree("tree", "other/tree")
+    os.truncate("archive", size // 2)
+    assert "cut short" in failure("barge verify -i archive", 4)

@@ -11,8 +11,8 @@ namespace {
 
 void decode(std::string_view name, std::string_view bytes,
             const std::vector<std::string>& paths = {}) {
-  testing::StringInput input(bytes, !paths.empty());
-  base::BufferedInput buffered(input);
+  testing::StringInput input(bytes, !paths.empty() || bytes.size() % 2 == 1);
+  base::BufferedInput buffered(input, input.shared() != nullptr ? 512 : 64 * base::kibibyte);
   accepts(name, [&] { drain(*archive::make_decoder(buffered, archive::Selection(paths))); });
 }
 

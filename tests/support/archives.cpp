@@ -23,9 +23,11 @@ Member member(std::string_view path, EntryType type, std::uint32_t mode, std::st
   return made;
 }
 
-void decode_into(std::string_view archive, archive::BatchSink& sink, Job& job) {
-  StringInput input(archive, false);
-  base::BufferedInput buffered(input);
+void decode_into(std::string_view archive, archive::BatchSink& sink, Job& job,
+                 bool can_seek = false) {
+  StringInput input(archive, can_seek);
+  // The jobs read only what is not in the buffer.
+  base::BufferedInput buffered(input, can_seek ? 512 : 64 * base::kibibyte);
   archive::transfer(*archive::make_decoder(buffered, archive::Selection({})), sink, job.context);
 }
 
@@ -39,10 +41,15 @@ void Job::warn(const std::string& message, const std::string& /*hint*/) {
 void Job::visit(std::string_view path) { visited.emplace_back(path); }
 
 std::size_t StringInput::read_some(base::MutableBytes bytes) {
-  const auto count =
-      bytes_.copy(reinterpret_cast<char*>(bytes.data()),
-                  can_seek_ ? bytes.size() : std::min<std::size_t>(bytes.size(), 4099), position_);
+  const auto count = read_at(
+      position_, can_seek_ ? bytes : bytes.first(std::min<std::size_t>(bytes.size(), 4099)));
   position_ += count;
+  return count;
+}
+
+std::size_t StringInput::read_at(std::uint64_t offset, base::MutableBytes bytes) const {
+  const auto count = bytes_.copy(reinterpret_cast<char*>(bytes.data()), bytes.size(),
+                                 std::min(offset, bytes_.size()));
   bytes_read += count;
   return count;
 }
@@ -129,10 +136,10 @@ std::vector<Member> decode(std::string_view archive) {
   return std::move(sink.members);
 }
 
-void extract(std::string_view archive, const std::string& directory, unsigned jobs) {
+void extract(std::string_view archive, const std::string& directory, unsigned jobs, bool can_seek) {
   Job job(jobs);
   archive::TreeWriter writer({.directory = directory}, job.context);
-  decode_into(archive, writer, job);
+  decode_into(archive, writer, job, can_seek);
   EXPECT_EQ(job.warnings, std::vector<std::string>());
 }
 

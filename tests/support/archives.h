@@ -2,6 +2,7 @@
 
 // The engine's parts joined up in memory.
 
+#include <atomic>
 #include <functional>
 #include <mutex>
 #include <optional>
@@ -33,7 +34,7 @@ class Job : public base::Events {
   std::mutex mutex_;
 };
 
-class StringInput : public base::Input {
+class StringInput : public base::Input, public base::SharedInput {
  public:
   // One that cannot seek gives few bytes at a time, as a pipe may.
   StringInput(std::string_view bytes, bool can_seek) : bytes_(bytes), can_seek_(can_seek) {}
@@ -42,8 +43,11 @@ class StringInput : public base::Input {
   std::size_t read_some(base::MutableBytes bytes) override;
   std::optional<std::uint64_t> size() const override;
   void seek(std::uint64_t offset) override { position_ = offset; }
+  const SharedInput* shared() const override { return can_seek_ ? this : nullptr; }
+  std::size_t read_at(std::uint64_t offset, base::MutableBytes bytes) const override;
+  void prefetch(base::Extent /*range*/) const override {}
 
-  std::size_t bytes_read = 0;
+  mutable std::atomic<std::size_t> bytes_read = 0;
 
  private:
   std::string_view bytes_;
@@ -95,6 +99,7 @@ std::string encode(archive::BatchSource& source, archive::Format format = archiv
 std::string archive_tree(const std::string& directory, unsigned jobs = 2);
 
 std::vector<Member> decode(std::string_view archive);
-void extract(std::string_view archive, const std::string& directory, unsigned jobs = 2);
+void extract(std::string_view archive, const std::string& directory, unsigned jobs = 2,
+             bool can_seek = false);
 
 }  // namespace barge::testing

@@ -26,10 +26,16 @@ class Damage : public ::testing::TestWithParam<Format> {
 
   // Returns false if the damage did no harm.
   bool is_noticed(std::string_view damaged) {
+    const bool in_a_pipe = is_noticed(damaged, false);
+    EXPECT_EQ(is_noticed(damaged, true), in_a_pipe);
+    return in_a_pipe;
+  }
+
+  bool is_noticed(std::string_view damaged, bool can_seek) {
     const auto directory = scratch / "out";
     fs::remove_all(directory);
     try {
-      extract(damaged, directory);
+      extract(damaged, directory, 2, can_seek);
       EXPECT_EQ(contents_of(directory), whole_);
       return false;
     } catch (const base::Error& error) {
