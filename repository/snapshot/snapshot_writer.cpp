@@ -246,6 +246,13 @@ class SnapshotWriter::Work::StoreJob : public Job {
 
   void commit() override {
     for (const auto& frame : frames_) work_.packs_.add(frame);
+    // Other cores have made the entries and the runs, and waiting for each in turn is slow.
+    for (const auto& step : steps_) {
+      const auto entry = std::as_bytes(std::span(step.piece.entry.get(), 1));
+      for (std::size_t at = 0; at < entry.size(); at += 64) __builtin_prefetch(&entry[at]);
+      __builtin_prefetch(step.runs.data());
+    }
+    for (const auto& step : steps_) __builtin_prefetch(step.piece.entry->path.text().data());
     for (auto& step : steps_) {
       if (step.piece.first) work_.add_entry(std::move(step.piece.entry));
       for (auto& [run, frame] : step.runs) {
