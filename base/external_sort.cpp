@@ -1,11 +1,12 @@
 #include "base/external_sort.h"
-#include "base/binary.h"
 
 #include <algorithm>
 #include <array>
 #include <cassert>
 #include <functional>
 #include <utility>
+
+#include "base/binary.h"
 
 namespace barge::base {
 

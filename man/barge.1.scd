@@ -455,7 +455,7 @@ repository for up to three more seconds, to release its hold on the backup.
 	- the WAL that is written during a backup
 	- large objects on their way to a remote repository
 	- the manifest of *backup -o* and *export*
-	- a directory with more than about 150,000 names
+	- a directory with more than about 120,000 names
 	- more than about 4,000 hard links whose other names come later, or lie outside the tree
 	- the index of an archive larger than about 15 GiB
 	- writing more than about 20,000 directories
