@@ -32,6 +32,7 @@ const std::map<std::string, std::string> parsers_of_seeds{
     {"protocol/error", "!frames"},
     {"records/journal-without-a-time", "journal"},
     {"settings/short", "!key"},
+    {"stores/date-of-a-huge-year", "!date"},
     {"time/abbreviation", "time"},
     {"time/ago", "time"},
     {"time/iso", "time"},

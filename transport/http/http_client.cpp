@@ -238,7 +238,9 @@ std::string path_of_url(const std::string& url) {
 
 std::optional<base::Time> parse_http_date(const std::string& text) {
   const auto seconds = curl_getdate(text.c_str(), nullptr);
-  return seconds < 0 ? std::nullopt : std::optional(base::Time(std::chrono::seconds(seconds)));
+  constexpr std::int64_t start_of_year_10000 = 253'402'300'800;
+  if (seconds < 0 || seconds >= start_of_year_10000) return std::nullopt;
+  return base::Time(std::chrono::seconds(seconds));
 }
 
 }  // namespace barge::transport
