@@ -22,9 +22,8 @@ constexpr std::uint64_t usual_unsent_bytes = 256 * base::mebibyte;
 constexpr std::uint64_t smallest_pack_bytes = 3 * base::mebibyte;
 // Free space is measured repeatedly, because other programs write to the same disk.
 constexpr std::uint64_t measure_every_bytes = 32 * base::mebibyte;
-// What BackgroundUpload and DirectWriter hold of the open pack, and of a few that await their
-// commit.
-constexpr std::uint64_t most_buffered_bytes = 4 * base::mebibyte;
+// Until its commit, a pack has up to 1.5 MiB in BackgroundUpload and DirectWriter, and no parity.
+constexpr std::uint64_t most_unwritten_bytes_per_pack = 3 * base::mebibyte;
 // This leaves room for the journal, and for partly filled disk blocks.
 constexpr std::uint64_t slack_bytes = 64 * base::kibibyte;
 
@@ -69,7 +68,9 @@ std::optional<std::uint64_t> require_room(const Repository& repository,
 
 std::uint64_t Uploads::count_unsent_bytes() const {
   const auto uncommitted = stored_bytes_ - std::min(stored_bytes_, committed_bytes_.load());
-  return sends_at_commit_ ? uncommitted : std::min(uncommitted, most_buffered_bytes);
+  if (sends_at_commit_) return uncommitted;
+  // Each step may be the commit of a pack, and one more pack is open.
+  return std::min(uncommitted, (steps_.size() + 1) * most_unwritten_bytes_per_pack);
 }
 
 void Uploads::measure_room(std::uint64_t needed_bytes) {
