@@ -5,6 +5,7 @@ import os
 import pty
 import random
 import subprocess
+import sys
 from pathlib import Path
 
 from support.programs import TOOLS, run
@@ -75,7 +76,7 @@ def noise(size, seed=1):
 
 
 def assert_same_tree(expected, actual):
-    run(TOOLS / "same-tree", Path(expected).absolute(), Path(actual).absolute())
+    run(sys.executable, TOOLS / "same-tree", Path(expected).absolute(), Path(actual).absolute())
 
 
 def assert_same_content(expected, actual):

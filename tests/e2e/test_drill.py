@@ -219,13 +219,15 @@ def test_dump_finds_a_table_and_a_database_by_their_names_then(primary, reposito
 def test_what_a_scratch_server_must_cope_with(fleet, primary, repository, scratch):
     primary.stop()
     primary.configure(max_replication_slots=20).start()
-    primary.sql("""
+    # From PostgreSQL 17 on, an index cannot be built on a function that needs the search path.
+    schema = "public." if int(primary.sql("SHOW server_version_num")) >= 170000 else ""
+    primary.sql(f"""
         SELECT pg_replication_origin_create('o' || n),
           pg_replication_origin_advance('o' || n, '0/1')
         FROM generate_series(1, 11) n;
         CREATE FUNCTION inner_key(text) RETURNS text IMMUTABLE LANGUAGE sql AS 'SELECT lower($1)';
         CREATE FUNCTION outer_key(text) RETURNS text IMMUTABLE LANGUAGE sql
-          AS 'SELECT inner_key($1)';
+          AS 'SELECT {schema}inner_key($1)';
         CREATE INDEX ON ledger (outer_key(filler))""")
     mark(primary, "A")
     shell("mkdir primary/conf.d; touch primary/conf.d/a.conf; chmod 500 primary/conf.d")

@@ -36,15 +36,15 @@ class Turn:
         """Its name and file, or nothing if the run has made fewer."""
         return self.report.read_text() if self.report.exists() else ""
 
-    def run(self, arguments):
-        """Returns whether it claims success."""
+    def run(self, arguments, needless="/journal|/runs"):
+        """Returns whether it claims success. Only the syncs of `needless` files may be ignored: a
+        record of the journal stands without its twin, and a result without the run's record."""
         result = subprocess.run([*self.prefix, "barge", *arguments], stdin=subprocess.DEVNULL,
                                 stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True,
                                 timeout=20)
         assert result.returncode in ((0, *FAILURES) if self.call else (0,)), result.stderr
         assert result.returncode == 0 or result.stderr.startswith("barge: "), result.stderr
-        # A record of the journal stands without its twin, and a result without the run's record.
-        if self.call.startswith(SYNCS) and not re.search("/journal|/runs", self.call):
+        if self.call.startswith(SYNCS) and not re.search(needless, self.call):
             assert result.returncode != 0, "it has ignored that"
         return result.returncode == 0
 
@@ -140,7 +140,8 @@ def test_backup(server, repository):
 
     server.sql("VACUUM FREEZE")
     back_up(server, repository)
-    shell("barge restore -r repo -D reference && rm -r repo && barge init -r repo")
+    # The sync that makes `runs` would look like one that matters.
+    shell("barge restore -r repo -D reference && rm -r repo && barge init -r repo; mkdir repo/runs")
     for_every_call(attempt, 1000)
 
 
@@ -205,7 +206,8 @@ def test_expire(history):
 
     def attempt(turn):
         renew("copy", "repo")
-        if not turn.run(expire):
+        # At the top it writes only `usage`, which the next run can do without.
+        if not turn.run(expire, needless=r"/journal|/runs|/copy(/#.*)?$"):
             shell("barge verify -r copy")
             assert result_of("restore -n -r copy -D out")["lsn"] == end
             run("barge", *expire)

@@ -46,6 +46,7 @@ def test_guided_backups_hold_the_pages_of_full_reads(fleet, repository, receive,
             standby.sql("CHECKPOINT")
 
     def run_rounds(source):
+        spared_bytes = 0
         for number in range(rounds):
             work.run_round()
             catch_up()
@@ -53,8 +54,11 @@ def test_guided_backups_hold_the_pages_of_full_reads(fleet, repository, receive,
             guided, ours = unpacked_backup(source, "repo")
             full, theirs = unpacked_backup(source, "full", "--read-all")
             assert guided["guided"], guided["read_all_reason"]
-            assert not full["guided"] and guided["bytes_read"] < full["bytes_read"] - 5e6
+            assert not full["guided"]
             assert list(differing_pages(ours, theirs)) == [], f"seed {seed}, round {number}"
+            spared_bytes += full["bytes_read"] - guided["bytes_read"]
+        # A single backup may read nearly everything, when it refreshes the largest pack.
+        assert spared_bytes > rounds * 5e6
 
     seed = int(os.environ.get("TEST_SEED", 0)) * 100 + major * 2 + checksums
     shell("barge init -r full")

@@ -183,6 +183,7 @@ def test_a_standby_a_pause_and_a_delta(primary, repository, receive, instant):
 
 def test_the_pages_that_replay_reads_are_fetched_ahead_of_it(primary, repository, receive, instant):
     primary.configure(full_page_writes="off").sql(WIDE)
+    primary.value("VACUUM FREEZE wide")  # For a hint, PostgreSQL 13 would log the whole page.
     protect(primary, "repo", receive)
     primary.value("CHECKPOINT")
     primary.value("DELETE FROM wide WHERE ctid = '(1000,1)'")
@@ -347,7 +348,7 @@ def test_kills_and_power_cuts_lose_no_acknowledged_commit(primary, repository, s
                                for table in changed} != {}
             assert server.value("SELECT (SELECT sum(abalance) FROM pgbench_accounts) = "
                                 "(SELECT sum(delta) FROM pgbench_history)")
-            postgres.tool("pg_amcheck", *server.connection, "--install-missing", "--heapallindexed")
+            server.amcheck()
             pg_ctl(restore.directory, "stop")
             restore.end()
             postgres.tool("pg_checksums", "-D", restore.directory)

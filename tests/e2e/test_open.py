@@ -66,8 +66,8 @@ def test_the_commands_status_and_output_are_its_own(primary, repository, scratch
     assert shell("barge open -r repo --scratch space -- sh -c 'echo $PGUSER; exit 42'",
                  42).stdout == "postgres\n"
     shell("barge open -r repo --scratch space -- no-such-program", 127)
-    assert "barge_scratch" not in shell(
-        "PGHOSTADDR=127.0.0.1 barge open -r repo --scratch space -- pg_dumpall --roles-only").stdout
+    assert "barge_scratch" not in shell("PGHOSTADDR=127.0.0.1 barge open -r repo --scratch space "
+                                        "-- $PGBIN/pg_dumpall --roles-only").stdout
     # As on a terminal, the interrupt goes to the whole process group.
     survivor = "trap 'echo caught' INT; kill -INT 0; psql -XAtc 'SELECT 1'"
     assert shell(f'setsid barge open -r repo --scratch space -- sh -c "{survivor}"'
@@ -138,7 +138,8 @@ def test_reads_wait_while_the_store_is_away(primary, bucket, s3_proxy):
     back_up(primary, f"s3://{bucket}/r")
     process, psql = start_open("-r", f"s3://{bucket}/r")
     [data] = Path("space").glob("*/copy/data")
-    unread = [path for path in (data / "base/4").iterdir() if path.stat().st_size > 0]
+    template = primary.value("SELECT oid FROM pg_database WHERE datname = 'template0'")
+    unread = [path for path in (data / f"base/{template}").iterdir() if path.stat().st_size > 0]
     s3_proxy.fault = lambda *_: "503"
     s3_proxy.requests.clear()
     readers = [subprocess.Popen(["cat", path], stdout=subprocess.DEVNULL) for path in unread[:80]]
@@ -162,7 +163,7 @@ def test_dump_takes_several_names_and_fetches_little(primary, repository):
                             "--schema a --schema c --table x": "a x,c x"}.items():
         shell(f"strace -f -y -e pread64 -o reads barge dump -r repo --database postgres {options} "
               "-o dump")
-        listing = shell("pg_restore --list dump").stdout.splitlines()
+        listing = shell("$PGBIN/pg_restore --list dump").stdout.splitlines()
         assert ",".join(" ".join(line.split()[5:7]) for line in listing
                         if "TABLE DATA" in line) == tables
     fetched = sum(int(line.split()[-1]) for line in Path("reads").read_text().splitlines()

@@ -65,7 +65,7 @@ def test_a_salvaged_dump_has_every_intact_row(primary, repository, storage):
     result = result_of("dump -r repo --database postgres -o dump --salvage", 4)
     assert "the table junk lacks" in "\n".join(result["warnings"])
     primary.sql("CREATE DATABASE saved")
-    shell(f"pg_restore -d '{primary.conninfo} dbname=saved' dump")
+    shell(f"$PGBIN/pg_restore -d '{primary.conninfo} dbname=saved' dump")
     with primary.session("saved") as cursor:
         cursor.execute("TABLE junk")
         rows = cursor.fetchall()

@@ -207,6 +207,7 @@ def test_new_spool_goes_on_where_the_repository_ends(primary, repository, receiv
     for spool in "abc":
         receiver = receive(primary.conninfo, repository, "--spool", scratch / spool).ready()
         fill(primary, 1.5)
+        wait_for_flush(primary)
         if spool == "b":
             switch(primary)
         assert "warning" not in receiver.stop()
