@@ -61,7 +61,8 @@ The receiver then uploads the open segment:
 Until that upload, the commits in the open segment are only as safe as the spool's disk.
 
 While the repository is unreachable, full segments wait in the spool. If the spool fills up, the
-receiver stops acknowledging WAL until there is room.
+receiver stops acknowledging WAL until there is room. A spool that is behind leaves room for two
+segments on its disk, so that a repository on the same disk can take over its WAL.
 
 Only its owner can read a spool, but a spool is not encrypted. The spool of an encrypted repository
 therefore keeps no WAL that has been uploaded, except the last segments, from which the next start

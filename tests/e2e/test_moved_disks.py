@@ -155,7 +155,7 @@ def test_disk_that_fills_behind_one_backup_has_a_way_out(fleet, primary, receive
         back_up(primary, repository)
         primary.sql("SELECT count(pg_logical_emit_message(false, 'x', sha512(i::text::bytea) || "
                     "sha512((-i)::text::bytea))) FROM generate_series(1, 300000) i")
-        receiver.wait_for("No space left on device")
+        receiver.wait_for("No space left on device; the spool keeps")
         # The receiver frees a few spool files now and then, which must not let the backup through.
         message = failure(f"barge backup -r {repository} -d '{primary.conninfo}' --reserve 20M", 1)
         (command,) = re.findall(r"'(barge expire [^']*--discard-wal)'", message)
@@ -170,6 +170,23 @@ def test_disk_that_fills_behind_one_backup_has_a_way_out(fleet, primary, receive
         wait_for_flush(primary)
         assert restored_marks(fleet, repository) == ["flows", "again"]
         shell(f"barge verify -r {repository} && barge check -r {repository}")
+
+
+@pytest.mark.root
+def test_spool_that_fills_the_disk_leaves_room_to_empty_it(fleet, primary, receive):
+    with disks.in_memory(fleet.directory / "disk", "24M") as disk, ExitStack() as cleanup:
+        repository = make_repository(disk / "repo")
+        receiver = receive(primary.conninfo, repository).ready()
+        cleanup.callback(receiver.close)
+        # This leaves a whole number of segments free, and keeps the segments in the spool.
+        shell("head -c $(($(df --output=avail -B1 disk | tail -1) % 2**20)) /dev/zero >disk/filler")
+        (repository / "changes").touch()
+        primary.sql("SELECT count(pg_logical_emit_message(false, 'x', sha512(i::text::bytea) || "
+                    "repeat('x', 200)::bytea)) FROM generate_series(1, 100000) i")
+        receiver.wait_for("No space left on device; trying again")
+        (repository / "changes").unlink()
+        mark(primary, "flows")
+        wait_for_flush(primary)
 
 
 @pytest.mark.root

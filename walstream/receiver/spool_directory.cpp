@@ -20,6 +20,14 @@ constexpr std::uint64_t most_spare_bytes = 256 * base::mebibyte;
 // Zeros are written and awaited in pieces of this size, so that a commit's flush never queues
 // behind much data.
 constexpr std::size_t fill_step_bytes = 512 * base::kibibyte;
+// The last stored segment, the open one, and those that are prepared ahead.
+constexpr std::size_t usual_file_count = 4;
+
+std::uint64_t count_free_bytes(int directory) {
+  struct statvfs disk{};
+  if (::fstatvfs(directory, &disk) != 0 || disk.f_blocks == 0) return UINT64_MAX;
+  return disk.f_bavail * disk.f_frsize;
+}
 
 void forget_cached(int file) { ::posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED); }
 
@@ -82,6 +90,11 @@ base::Descriptor SpoolDirectory::prepare(SegmentId id, const std::stop_token& st
   const bool exists = base::identity_at(AT_FDCWD, path).has_value();
   if (!exists && errno != ENOENT) base::throw_file_error("examine", path);
   const auto source = exists ? path : take_spare(id.start).value_or(path_ / new_file_name);
+  // Segments leave the spool only once they are stored, perhaps on the same disk. So a spool that
+  // is behind must leave room to store them.
+  if (source == path_ / new_file_name && count_free_bytes(directory_.get()) < 3 * size_.bytes() &&
+      list("").size() > usual_file_count)
+    base::throw_file_error("write", path, ENOSPC);
   auto file = base::open_file(source, O_RDWR | O_CREAT | O_NOFOLLOW, 0600);
   try {
     base::give_to_owner_of(directory_.get(), file.get(), path);
@@ -156,15 +169,20 @@ void SpoolDirectory::mark_stored(SegmentId id) const {
     base::give_to_owner_of(directory_.get(), mark.get(), path);
 }
 
+std::uint64_t SpoolDirectory::most_spares() const {
+  return std::clamp<std::uint64_t>(most_spare_bytes / size_.bytes(), 2, 16);
+}
+
+bool SpoolDirectory::is_nearly_full() const {
+  return count_free_bytes(directory_.get()) <= most_spares() * size_.bytes();
+}
+
 void SpoolDirectory::release(const SpoolFile& file) {
   remove_file(path_of(file) + stored_suffix);
-  std::unique_lock lock(mutex_);
-  const auto most_spares = std::clamp<std::uint64_t>(most_spare_bytes / size_.bytes(), 2, 16);
-  struct statvfs disk{};
   // A disk that is nearly full needs the room for the archive, or for a backup.
-  const bool has_room = ::fstatvfs(directory_.get(), &disk) != 0 || disk.f_blocks == 0 ||
-                        disk.f_bavail * disk.f_frsize > most_spares * size_.bytes();
-  const bool is_wanted = recycles_ && !file.is_closed && spares_.size() < most_spares && has_room;
+  const bool has_room = !is_nearly_full();
+  std::unique_lock lock(mutex_);
+  const bool is_wanted = recycles_ && !file.is_closed && spares_.size() < most_spares() && has_room;
   lock.unlock();
   if (!has_room) drop_spares();
   if (!is_wanted || !base::identity_at(AT_FDCWD, path_of(file))) return remove(file);

@@ -22,6 +22,8 @@ class SpoolDirectory {
   void check_in_place() const;
   // The files that are not closed, in order.
   std::vector<SegmentId> list_open() const;
+  // Whether the disk has room for only a few more segments.
+  bool is_nearly_full() const;
 
   // Opens the segment's file with all of its blocks allocated, so that a flush has only data to
   // write. An existing file keeps its content. Returns no descriptor if `stop` was requested.
@@ -49,6 +51,7 @@ class SpoolDirectory {
 
  private:
   std::set<SegmentId> list(std::string_view suffix) const;
+  std::uint64_t most_spares() const;
   std::optional<std::string> take_spare(Lsn before);
   bool fill(int file, const std::string& path, const std::stop_token& stop) const;
   void break_hard_link(const std::string& path) const;

@@ -31,7 +31,10 @@ void Uploader::seal(const WalArchive& archive, const SpooledSegment& segment,
     archive.repository().check_still_there();
     uploads_.emplace(archive.segment_size());
   }
-  for (std::size_t index = 0; index < uploads_->width(); ++index) {
+  // Later segments must not take the room that the first needs before it frees any.
+  const auto width =
+      claim_.place().is_in_repository && directory_.is_nearly_full() ? 1 : uploads_->width();
+  for (std::size_t index = 0; index < width; ++index) {
     if (index == prepared_.size() && (index > later.size() || !prepare_ahead(later[index - 1])))
       break;
     auto& each = prepared_[index];
