@@ -179,6 +179,8 @@ struct ClusterRecord {
   // A primary switches to a new segment after the backup stops. The backup includes the rest of the
   // old segment, so it connects to an archive that begins at the next segment.
   postgres::Lsn end_of_own_wal() const;
+  // The same, for a history that contains the backup and may leave its timeline sooner.
+  postgres::Lsn end_of_own_wal_on(const postgres::TimelineHistory& line) const;
   // Whether the source had all the WAL of its timeline at the time of the backup.
   bool is_of_primary() const { return kind != BackupKind::standby && !was_in_recovery; }
 

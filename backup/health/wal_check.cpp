@@ -97,7 +97,8 @@ std::vector<WalGap> find_gaps(const Catalog& catalog) {
         return other.timeline == gap.timeline && other.begin <= gap.begin && other.end >= gap.end;
       };
       const auto follows = [&](const ClusterBackup& each) {
-        return !each.is_stray() && Catalog::leads_to(each, history) && each.record.stop >= gap.end;
+        return !each.is_stray() && Catalog::leads_to(each, history) &&
+               each.record.end_of_own_wal_on(history) >= gap.end;
       };
       const std::pair place(gap.begin, gap.timeline);
       if (found.contains(place)) continue;

@@ -31,8 +31,7 @@ std::optional<Lsn> TimelinePath::next_segment_after(Lsn lsn) const {
 }
 
 Lsn TimelinePath::listed_end() const {
-  auto end = std::max(
-      record_.stop, std::min(record_.end_of_own_wal(), history_.find(record_.stop_timeline)->end));
+  auto end = record_.end_of_own_wal_on(history_);
   for (const auto& [start, held] : archived_)
     if (start <= end) end = std::max(end, held.end());
   return end;

@@ -105,7 +105,9 @@ std::vector<Window> windows_on(const Catalog& catalog, const TimelineHistory& hi
                                                {backup.id},
                                                catalog.generation().number});
     for (const auto& run : runs) {
-      if (run.front().id.start > window.begin || run.back().end() < window.begin) continue;
+      if (run.front().id.start > record.end_of_own_wal_on(history) ||
+          run.back().end() < window.begin)
+        continue;
       if (record.has_minimal_wal) break;
       if (const auto cut = std::ranges::lower_bound(minimal_starts, window.begin);
           cut != minimal_starts.end() && *cut < run.back().end()) {

@@ -147,6 +147,17 @@ def test_damaged_wal_is_critical_once_it_is_verified(primary, repository, receiv
     check("", 0)
 
 
+def test_wal_that_begins_right_after_a_backup_is_no_gap(fleet, primary, repository, receive):
+    back_up(primary, repository)
+    primary.sql("CHECKPOINT")  # A new slot starts here, in the next segment.
+    receive(primary.conninfo, repository).ready()
+    mark(primary, "late")
+    wait_for_flush(primary)
+    check("", 0)
+    (window,) = result_of("status -r repo")["windows"]
+    assert restored_marks(fleet, repository, f"--time {window['to']}") == ["late"]
+
+
 def test_status_shows_windows_that_restore(fleet, primary, repository, receive):
     back_up(primary, repository)
     switch(primary)
