@@ -18,8 +18,9 @@ def fill(server, mebibytes):
 
 
 def switch(server):
-    """Returns the name of the segment that it ends."""
-    return server.value("SELECT pg_walfile_name(pg_switch_wal())")
+    """Returns the name of the segment that it ends, or that has just ended."""
+    last = int(server.value("SELECT pg_switch_wal() - '0/0'")) - 1
+    return server.value(f"SELECT pg_walfile_name('{last >> 32:X}/{last % 2**32:X}')")
 
 
 def of_a_newer_version(path):

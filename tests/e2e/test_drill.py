@@ -217,10 +217,12 @@ def test_dump_finds_a_table_and_a_database_by_their_names_then(primary, reposito
 
 
 def test_what_a_scratch_server_must_cope_with(fleet, primary, repository, scratch):
+    major = int(primary.sql("SHOW server_version_num")) // 10000
     primary.stop()
-    primary.configure(max_replication_slots=20).start()
+    limit = "max_active_replication_origins" if major >= 18 else "max_replication_slots"
+    primary.configure(**{limit: 20}).start()
     # From PostgreSQL 17 on, an index cannot be built on a function that needs the search path.
-    schema = "public." if int(primary.sql("SHOW server_version_num")) >= 170000 else ""
+    schema = "public." if major >= 17 else ""
     primary.sql(f"""
         SELECT pg_replication_origin_create('o' || n),
           pg_replication_origin_advance('o' || n, '0/1')

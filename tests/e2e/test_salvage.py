@@ -45,7 +45,7 @@ def test_a_salvaged_copy_starts_fails_on_lost_blocks_and_needs_an_adoption(fleet
     assert warning == f"db1: blocks {first} to {first + count - 1} of '{file}' are lost"
     copy = fleet.at("copy").recover()
     assert copy.value("TABLE precious") == 42
-    with pytest.raises(psycopg2.Error, match=f"invalid page in block {first}"):
+    with pytest.raises(psycopg2.Error, match=f"invalid pages? (in block|among blocks) {first}"):
         copy.value("SELECT count(*) FROM junk")
     assert copy.value("SET zero_damaged_pages = on; SELECT count(*) FROM junk") == 3000 - 2 * count
 
