@@ -104,10 +104,11 @@ std::vector<Window> windows_on(const Catalog& catalog, const TimelineHistory& hi
                                                record.stop,
                                                {backup.id},
                                                catalog.generation().number});
+    // A backup whose WAL has expired stands alone, even next to WAL that is kept for a later one.
+    const bool has_expired_wal = catalog.skip_expired(history, record.stop) > record.stop;
+    const auto own_end = has_expired_wal ? record.stop : record.end_of_own_wal_on(history);
     for (const auto& run : runs) {
-      if (run.front().id.start > record.end_of_own_wal_on(history) ||
-          run.back().end() < window.begin)
-        continue;
+      if (run.front().id.start > own_end || run.back().end() < window.begin) continue;
       if (record.has_minimal_wal) break;
       if (const auto cut = std::ranges::lower_bound(minimal_starts, window.begin);
           cut != minimal_starts.end() && *cut < run.back().end()) {
