@@ -76,7 +76,7 @@ postgres::Lsn ClusterRecord::end_of_own_wal() const {
 
 postgres::Lsn ClusterRecord::end_of_own_wal_on(const postgres::TimelineHistory& line) const {
   const auto* const span = line.find(stop_timeline);
-  return span == nullptr ? stop : std::clamp(span->end, stop, end_of_own_wal());
+  return span == nullptr ? stop : std::max(stop, std::min(end_of_own_wal(), span->end));
 }
 
 bool ClusterRecord::is_in(const base::Record& record) { return record.is_set("wal_segment_bytes"); }
