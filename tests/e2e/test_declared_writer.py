@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from archiving import switch
 from driving import failure, listed, noise, result_of, shell, write_tree
 from restoring import back_up, mark, protect, restored_marks
 from sites import assert_round_trip
@@ -33,7 +34,7 @@ def test_a_second_host_reads_and_adds_wal_until_it_takes_over(site, fleet, prima
 
     primary.sql("SELECT pg_create_physical_replication_slot('kept', true)")
     mark(primary, "pushed")
-    segment = primary.value("SELECT pg_walfile_name(pg_switch_wal())")
+    segment = switch(primary)
     shell(on_other_host(f"barge wal push -r {repo} {primary.directory}/pg_wal/{segment} && "
                         f"barge verify -r {repo} && barge restore -r {repo} -D far"))
     assert fleet.at("far").recover().value("SELECT filler FROM ledger") == "pushed"

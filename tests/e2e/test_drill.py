@@ -217,7 +217,7 @@ def test_dump_finds_a_table_and_a_database_by_their_names_then(primary, reposito
 
 
 def test_what_a_scratch_server_must_cope_with(fleet, primary, repository, scratch):
-    major = int(primary.sql("SHOW server_version_num")) // 10000
+    major = primary.major()
     primary.stop()
     limit = "max_active_replication_origins" if major >= 18 else "max_replication_slots"
     primary.configure(**{limit: 20}).start()

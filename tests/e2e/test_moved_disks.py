@@ -2,7 +2,7 @@
 
 import os
 import re
-from contextlib import ExitStack
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import pytest
@@ -146,12 +146,18 @@ def test_rot_in_the_spool_is_never_forgotten(fleet, primary, repository, receive
         shell("barge check -r second", 2)
 
 
+@contextmanager
+def receiving_on_a_small_disk(server, receive, size):
+    """The repository is `disk/repo`."""
+    with disks.in_memory(Path("disk").absolute(), size) as disk:
+        repository = make_repository(disk / "repo")
+        with closing(receive(server.conninfo, repository)) as receiver:
+            yield repository, receiver.ready()
+
+
 @pytest.mark.root
 def test_disk_that_fills_behind_one_backup_has_a_way_out(fleet, primary, receive):
-    with disks.in_memory(fleet.directory / "disk", "40M") as disk, ExitStack() as cleanup:
-        repository = make_repository(disk / "repo")
-        receiver = receive(primary.conninfo, repository).ready()
-        cleanup.callback(receiver.close)
+    with receiving_on_a_small_disk(primary, receive, "40M") as (repository, receiver):
         back_up(primary, repository)
         primary.sql("SELECT count(pg_logical_emit_message(false, 'x', sha512(i::text::bytea) || "
                     "sha512((-i)::text::bytea))) FROM generate_series(1, 300000) i")
@@ -173,14 +179,11 @@ def test_disk_that_fills_behind_one_backup_has_a_way_out(fleet, primary, receive
 
 
 @pytest.mark.root
-def test_spool_that_fills_the_disk_leaves_room_to_empty_it(fleet, primary, receive):
-    with disks.in_memory(fleet.directory / "disk", "24M") as disk, ExitStack() as cleanup:
-        repository = make_repository(disk / "repo")
-        receiver = receive(primary.conninfo, repository).ready()
-        cleanup.callback(receiver.close)
-        # This leaves a whole number of segments free, and keeps the segments in the spool.
+def test_spool_that_fills_the_disk_leaves_room_to_empty_it(primary, receive):
+    with receiving_on_a_small_disk(primary, receive, "24M") as (repository, receiver):
+        # This leaves a whole number of segments free.
         shell("head -c $(($(df --output=avail -B1 disk | tail -1) % 2**20)) /dev/zero >disk/filler")
-        (repository / "changes").touch()
+        (repository / "changes").touch()  # No segment can be stored meanwhile.
         primary.sql("SELECT count(pg_logical_emit_message(false, 'x', sha512(i::text::bytea) || "
                     "repeat('x', 200)::bytea)) FROM generate_series(1, 100000) i")
         receiver.wait_for("No space left on device; trying again")

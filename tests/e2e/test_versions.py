@@ -44,7 +44,7 @@ def test_backup_and_restore(request, monkeypatch, fleet, receive, major, checksu
                             segment_size, tablespace, standby, store, sealed):
     repository = make_repository(request, store, sealed, monkeypatch)
     primary = fleet.create("primary", segment_size, checksums).start()
-    assert int(primary.sql("SHOW server_version_num")) // 10000 == major
+    assert primary.major() == major
     primary.sql(Clients.TABLE)
     source = fleet.base_backup(primary, "standby", "-R").start() if standby else primary
     # A standby on this host would use the same place, unless it is inside each directory.

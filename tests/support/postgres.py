@@ -55,6 +55,9 @@ class Server:
             FROM pg_class WHERE relkind = 'r' AND oid >= 16384""")
         return dict(row.split("|") for row in rows.splitlines())
 
+    def major(self) -> int:
+        return int(self.sql("SHOW server_version_num")) // 10000
+
     def amcheck(self) -> None:
         if (bin_directory() / "pg_amcheck").exists():
             tool("pg_amcheck", *self.connection, "--install-missing", "--heapallindexed",

@@ -26,7 +26,7 @@ class RandomWork:
     def __init__(self, server: Instance, seed: int) -> None:
         self.server = server
         self.random = random.Random(seed)
-        self.major = int(server.sql("SHOW server_version_num")) // 10000
+        self.major = server.major()
         self.prepared: list[str] = []
         self.serial = 0
         server.sql("CREATE TABLESPACE space LOCATION ''")
