@@ -54,10 +54,14 @@ def on_terminal(command, expect=0, **environment):
     return received.decode().replace("\r\n", "\n")
 
 
-def killed_at_sync(count):
+def killed_at(calls, count):
     """Each thread counts for itself, so this is the first to make that many."""
-    return ["strace", "-f", "-qq", "-o", "/dev/null", "-e", "trace=fsync,fdatasync",
-            "-e", f"inject=fsync,fdatasync:signal=KILL:when={count}"]
+    return ["strace", "-f", "-qq", "-o", "/dev/null", "-e", f"trace={calls}",
+            "-e", f"inject={calls}:signal=KILL:when={count}"]
+
+
+def killed_at_sync(count):
+    return killed_at("fsync,fdatasync", count)
 
 
 def write_tree(files):

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from driving import assert_same_tree, failure, killed_at_sync, noise, read_tree, shell, write_tree
+from driving import assert_same_tree, failure, killed_at, noise, read_tree, shell, write_tree
 from support import disks
 from support.programs import as_user, hand_to
 
@@ -167,17 +167,21 @@ def test_no_file_is_lost_at_any_boundary_of_the_index(scratch, count):
 
 
 @pytest.mark.root
-def test_root_that_is_killed_leaves_no_directory_that_locks_the_owner_out(scratch):
+@pytest.mark.parametrize("calls", ["fsync,fdatasync", "fchownat"])
+def test_root_that_is_killed_leaves_no_directory_that_locks_the_owner_out(scratch, calls):
     write_tree({"tree/f": b"f"})
     hand_to("nobody", scratch)
     statuses = []
     while "0\n" not in statuses:
         shell("rm -rf repo && barge init -r repo")
-        statuses.append(shell(f"{shlex.join(killed_at_sync(len(statuses) + 1))} "
+        statuses.append(shell(f"{shlex.join(killed_at(calls, len(statuses) + 1))} "
                               "barge backup -r repo --files tree; echo $?").stdout)
-        shell("barge backup -r repo --files tree")
-        assert shell("find repo ! -user nobody").stdout == ""
-    assert len(statuses) > 5
+        shell("barge backup -r repo --files tree && barge expire -r repo --keep-last 1 && "
+              "barge verify -r repo", prefix=as_user("nobody"))
+        # A new directory is root's for a moment, while it is empty and has a temporary name.
+        assert shell("find repo ! -user nobody ! '(' -type d -empty -name '.barge-partial-*' ')'"
+                     ).stdout == ""
+    assert len(statuses) > 3
 
 
 @pytest.mark.root
