@@ -193,6 +193,19 @@ def test_spool_that_fills_the_disk_leaves_room_to_empty_it(primary, receive):
 
 
 @pytest.mark.root
+def test_long_record_may_use_the_last_room_of_the_disk(primary, receive):
+    """Its segments stay in the spool until its end has come, so waiting would free nothing."""
+    with receiving_on_a_small_disk(primary, receive, "24M") as (repository, _):
+        seal(primary, repository)
+        mark(primary, "before")
+        wait_for_flush(primary)
+        shell("head -c $(($(df --output=avail -B1 disk | tail -1) - 8900 * 1024)) /dev/zero "
+              ">disk/filler")
+        primary.sql("SELECT pg_logical_emit_message(true, 'x', repeat('x', 10 << 20))")
+        wait_for_flush(primary)
+
+
+@pytest.mark.root
 def test_expire_works_on_a_full_xfs(scratch):
     shell("truncate -s 320M image; mkfs.xfs -q image; mkdir disk; mount -o loop image disk")
     try:

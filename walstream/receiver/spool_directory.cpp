@@ -20,8 +20,8 @@ constexpr std::uint64_t most_spare_bytes = 256 * base::mebibyte;
 // Zeros are written and awaited in pieces of this size, so that a commit's flush never queues
 // behind much data.
 constexpr std::size_t fill_step_bytes = 512 * base::kibibyte;
-// The last stored segment, the open one, and those that are prepared ahead.
-constexpr std::size_t usual_file_count = 4;
+// The open segment, and those that are prepared ahead.
+constexpr std::size_t usual_unstored_files = 3;
 
 std::uint64_t count_free_bytes(int directory) {
   struct statvfs disk{};
@@ -91,9 +91,10 @@ base::Descriptor SpoolDirectory::prepare(SegmentId id, const std::stop_token& st
   if (!exists && errno != ENOENT) base::throw_file_error("examine", path);
   const auto source = exists ? path : take_spare(id.start).value_or(path_ / new_file_name);
   // Segments leave the spool only once they are stored, perhaps on the same disk. So a spool that
-  // is behind must leave room to store them.
+  // is behind must leave room to store them. Stored ones do not count: those of a long record stay
+  // until its end has arrived.
   if (source == path_ / new_file_name && count_free_bytes(directory_.get()) < 3 * size_.bytes() &&
-      list("").size() > usual_file_count)
+      list("").size() >= list(stored_suffix).size() + usual_unstored_files)
     base::throw_file_error("write", path, ENOSPC);
   auto file = base::open_file(source, O_RDWR | O_CREAT | O_NOFOLLOW, 0600);
   try {

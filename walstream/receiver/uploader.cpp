@@ -32,8 +32,9 @@ void Uploader::seal(const WalArchive& archive, const SpooledSegment& segment,
     uploads_.emplace(archive.segment_size());
   }
   // Later segments must not take the room that the first needs before it frees any.
-  const auto width =
-      claim_.place().is_in_repository && directory_.is_nearly_full() ? 1 : uploads_->width();
+  const bool may_share_full_disk =
+      directory_.is_nearly_full() && archive.repository().store().space();
+  const auto width = may_share_full_disk ? 1 : uploads_->width();
   for (std::size_t index = 0; index < width; ++index) {
     if (index == prepared_.size() && (index > later.size() || !prepare_ahead(later[index - 1])))
       break;
