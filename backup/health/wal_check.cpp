@@ -104,7 +104,11 @@ std::vector<WalGap> find_gaps(const Catalog& catalog) {
       if (found.contains(place)) continue;
       auto& added = found[place] = {gap, std::ranges::any_of(recorded, covers),
                                     backups_before(catalog, gap.timeline, gap.end)};
-      added.is_superseded = std::ranges::any_of(catalog.backups(), follows);
+      for (const auto& each : catalog.backups()) {
+        if (!follows(each)) continue;
+        added.is_superseded = true;
+        std::erase(added.backups, each.backup.id);
+      }
     }
   }
   std::vector<WalGap> gaps;

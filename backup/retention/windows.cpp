@@ -105,8 +105,9 @@ std::vector<Window> windows_on(const Catalog& catalog, const TimelineHistory& hi
                                                {backup.id},
                                                catalog.generation().number});
     // A backup whose WAL has expired stands alone, even next to WAL that is kept for a later one.
-    const bool has_expired_wal = catalog.skip_expired(history, record.stop) > record.stop;
-    const auto own_end = has_expired_wal ? record.stop : record.end_of_own_wal_on(history);
+    const bool stands_alone =
+        each != backups.back() && catalog.skip_expired(history, record.stop) > record.stop;
+    const auto own_end = stands_alone ? record.stop : record.end_of_own_wal_on(history);
     for (const auto& run : runs) {
       if (run.front().id.start > own_end || run.back().end() < window.begin) continue;
       if (record.has_minimal_wal) break;

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from archiving import fill, stored_objects, switch
+from archiving import fill, stored_objects, stored_segments, switch
 from driving import failure, listed, result_of, shell, spoil, write_tree
 from restoring import back_up, mark, protect, restored_marks
 from support.programs import CACHE, wait_until
@@ -156,6 +156,25 @@ def test_wal_that_begins_right_after_a_backup_is_no_gap(fleet, primary, reposito
     check("", 0)
     (window,) = result_of("status -r repo")["windows"]
     assert restored_marks(fleet, repository, f"--time {window['to']}") == ["late"]
+
+
+@pytest.mark.parametrize("is_discarded", [False, True])
+def test_backup_needs_no_second_copy_of_its_own_wal(fleet, primary, repository, receive,
+                                                    is_discarded):
+    receive(primary.conninfo, repository).ready()
+    fill(primary, 1)
+    back_up(primary, repository)
+    last = switch(primary)
+    wait_until(lambda: last in stored_segments(repository), "the backup's WAL is stored")
+    if is_discarded:
+        shell("barge expire -r repo --discard-wal")
+    mark(primary, "late")
+    later = switch(primary)
+    wait_until(lambda: later in stored_segments(repository), "the next segment is stored")
+    if not is_discarded:
+        shell(f"rm repo/wal/0*/*/{last}*")
+    assert restored_marks(fleet, repository) == ["late"]
+    check("", 0)
 
 
 def test_status_shows_windows_that_restore(fleet, primary, repository, receive):
