@@ -166,7 +166,7 @@ void TarZstDecoder::read_frame(FrameJob& job) {
   }
   next_number_ = job.header.number + 1;
   const std::size_t bytes = job.header.compressed_bytes;
-  const bool jobs_can_read = input_.shared() != nullptr && losses_ == nullptr;
+  const bool jobs_can_read = input_.shared() != nullptr && losses_ == nullptr && !job.header.last;
   input_.read_into(job.compressed, jobs_can_read ? std::min(bytes, input_.peek(0).size()) : bytes);
   if (job.compressed.size() == bytes) return;
   job.unread = {input_.position(), bytes - job.compressed.size()};

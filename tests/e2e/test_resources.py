@@ -166,5 +166,7 @@ def test_jobs_read_each_byte_of_an_archive_file_once():
     shell("(dd bs=4 count=1 of=/dev/null && barge extract -C other) <shifted")
     assert_same_tree("tree", "copy/tree")
     assert_same_tree("tree", "other/tree")
-    os.truncate("archive", size // 2)
-    assert "cut short" in failure("barge verify -i archive", 4)
+    for length in (size - 200_000, size // 2):
+        os.truncate("archive", length)
+        place = failure("cat archive | barge verify", 4).split("damaged")[1]
+        assert "cut short" in place and failure("barge verify -i archive", 4).endswith(place)
