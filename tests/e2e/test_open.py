@@ -70,8 +70,8 @@ def test_the_commands_status_and_output_are_its_own(primary, repository, scratch
                                         "-- $PGBIN/pg_dumpall --roles-only").stdout
     # As on a terminal, the interrupt goes to the whole process group.
     survivor = "trap 'echo caught' INT; kill -INT 0; psql -XAtc 'SELECT 1'"
-    assert shell(f'setsid barge open -r repo --scratch space -- sh -c "{survivor}"'
-                 ).stdout == "caught\n1\n"
+    assert shell("env --default-signal=INT setsid barge open -r repo --scratch space -- "
+                 f'sh -c "{survivor}"').stdout == "caught\n1\n"
     assert "cannot recover" in failure("barge open -r repo --scratch space --time 2001-01-01", 2)
     assert_nothing_is_left(scratch)
 
