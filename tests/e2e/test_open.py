@@ -32,9 +32,8 @@ def assert_nothing_is_left(scratch):
 
 def start_open(*options):
     """Returns the process, and the command with which it says to connect."""
-    process = subprocess.Popen(["barge", "open", "--scratch", "space", *options], text=True,
-                               stdout=subprocess.PIPE,
-                               preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    process = subprocess.Popen(["env", "--default-signal=INT,HUP", "barge", "open", "--scratch",
+                                "space", *options], text=True, stdout=subprocess.PIPE)
     return process, process.stdout.readline().strip() + " -XAtq"
 
 
