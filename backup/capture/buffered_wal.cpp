@@ -107,7 +107,6 @@ void BufferedWal::add_to(GeneratedFiles& files, const ClusterRecord& record) {
       const auto fill = [this, id, length, is_replayed](std::uint64_t offset,
                                                         base::MutableBytes space) {
         if (offset == 0) {
-          loaded_ = {};
           loaded_ = read(id, length);
           if (loaded_.size() < length) {
             base::throw_failure("the server has not sent all of " + size_.name_of(id));
@@ -118,6 +117,7 @@ void BufferedWal::add_to(GeneratedFiles& files, const ClusterRecord& record) {
         const auto end =
             std::copy_n(rest.begin(), std::min(rest.size(), space.size()), space.begin());
         std::fill(end, space.end(), std::byte{0});
+        if (offset + space.size() == size_.bytes()) loaded_ = {};
       };
       files.add("pg_wal/" + size_.name_of(id), size_.bytes(), fill);
       if (!is_last || length == size_.bytes()) finished.push_back(size_.name_of(id));

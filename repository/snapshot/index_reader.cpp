@@ -58,6 +58,11 @@ bool IndexReader::read_item(const PieceFilter& wanted) {
     if (++streak_ > 2 || reads_ahead_) expect_from(next_piece_ - 1);
     if (reads_ahead_) expect_next_object();
     content_ = frames_.fetch(index_name(next.object), next.frame).content();
+    if (const auto expected = expected_.find(next.object);
+        expected != expected_.end() && expected->second.end() == next.frame.end()) {
+      expected->second = {};
+      frames_.release(index_name(next.object));
+    }
     if (on_read_) on_read_(next, content_.bytes());
     unread = base::FieldReader(content_.bytes());
   }

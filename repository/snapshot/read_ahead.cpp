@@ -54,6 +54,11 @@ void ReadAhead::expect(const transport::ObjectName& name, base::Extent range) {
   while (held_bytes_ > memory_bytes_) close_window(std::prev(windows_.end()));
 }
 
+void ReadAhead::release(const transport::ObjectName& name) {
+  if (const auto known = by_name_.find(name.text()); known != by_name_.end())
+    close_window(known->second);
+}
+
 void ReadAhead::open_window(const transport::ObjectName& name, base::Extent range) {
   const auto get = [&store = repository_.store(), name, range] { return store.get(name, range); };
   auto bytes = workers_ != nullptr ? workers_->submit(get) : std::async(std::launch::deferred, get);

@@ -47,6 +47,8 @@ class ReadAhead {
   StoredFrame fetch(const transport::ObjectName& name, base::Extent frame);
   // The next frames of the object lie in `range`, so exactly that is requested.
   void expect(const transport::ObjectName& name, base::Extent range);
+  // No more frames are expected from the object's window, so its memory is given up.
+  void release(const transport::ObjectName& name);
   // The total size of all requests so far. A StoredFrame keeps the bytes of its request in memory,
   // even beyond `memory_bytes`.
   std::uint64_t requested_bytes() const { return requested_bytes_; }

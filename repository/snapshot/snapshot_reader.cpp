@@ -52,6 +52,7 @@ class SnapshotReader::Planner {
     for (const auto& section : snapshot.sections) {
       if (std::ranges::count(sections, section.name) > 0) sections_.push_back(&section);
     }
+    for (const auto& [pack, use] : snapshot.packs) unplanned_bytes_[pack] = use.live_bytes;
   }
 
   void skip_if(std::function<bool(const archive::Entry&)> is_unwanted) {
@@ -192,6 +193,8 @@ class SnapshotReader::Planner {
         base::throw_damaged("the index lacks a part of " + base::quote(entry_->path.text()));
       const auto run = rest->take(range.end() - offset);
       job.add_run(run, run.place ? frame_at(*run.place) : nullptr);
+      if (run.place && (unplanned_bytes_[run.place->pack] -= run.range.length) == 0)
+        packs_.release(pack_name(run.place->pack));
       if (is_copy_ && run.place) job.add_origin({run.range, run.tag()});
       offset = run.range.end();
     }
@@ -228,6 +231,8 @@ class SnapshotReader::Planner {
   Lead lead_;
   engine::IoPool workers_;
   ReadAhead packs_;
+  // How much content of each pack the snapshot uses beyond the planned batches.
+  std::map<ObjectId, std::uint64_t> unplanned_bytes_;
   // The current section comes first.
   std::deque<const Section*> sections_;
   std::optional<IndexReader> index_;
