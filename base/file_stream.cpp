@@ -61,6 +61,14 @@ void FileInput::seek(std::uint64_t offset) {
 }
 
 std::size_t FileInput::read_at(std::uint64_t offset, MutableBytes bytes) const try {
+  // What lies behind in a large file leaves the page cache, which a database may need. The stretch
+  // just behind stays, because other threads are still reading it.
+  constexpr std::uint64_t kept_bytes = 512 * mebibyte;
+  constexpr std::uint64_t stretch_bytes = 32 * mebibyte;
+  if (const auto end = (start_ + offset + bytes.size()) / stretch_bytes * stretch_bytes;
+      end > kept_bytes && end > start_ + offset)
+    ::posix_fadvise(file_.get(), static_cast<off_t>(end - 2 * stretch_bytes), stretch_bytes,
+                    POSIX_FADV_DONTNEED);
   return base::read_at(file_.get(), bytes, start_ + offset, "");
 } catch (const Error& error) {
   throw_system_error("read " + description_, error.code());

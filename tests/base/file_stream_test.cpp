@@ -4,15 +4,35 @@
 #include <gtest/gtest.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <future>
 
 #include "tests/support/archives.h"
 #include "tests/support/files.h"
+#include "tests/support/page_cache.h"
 
 namespace barge::base {
 namespace {
 
 using namespace testing;
+
+TEST(FileInput, LeavesOnlyTheEndsOfALargeFileInThePageCache) {
+  const Scratch scratch;
+  const Cancellation cancellation;
+  write_file(scratch / "large", "");
+  fs::resize_file(scratch / "large", 640 * mebibyte);
+  const FileInput input(scratch / "large", cancellation);
+  Buffer buffer;
+  const auto space = buffer.extend(mebibyte + 77);
+  for (std::uint64_t offset = 0; offset < 640 * mebibyte; offset += space.size())
+    input.shared()->read_at(offset, space);
+
+  const auto pages = cached_pages(scratch / "large");
+  const auto pages_per_mebibyte = pages.size() / 640;
+  const auto middle = pages.substr(480 * pages_per_mebibyte, 96 * pages_per_mebibyte);
+  EXPECT_EQ(std::ranges::count(middle, 'c'), 0);
+  EXPECT_EQ(pages.back(), 'c');
+}
 
 TEST(FileOutput, ReplacesAFileOnlyWhenCommitted) {
   const Scratch scratch;
