@@ -95,7 +95,13 @@ bool Uploader::prepare_ahead(const SpooledSegment& segment) {
   if (!last.is_valid || segment.is_stored || segment.file.is_closed || was_found_invalid ||
       id != reader_.segment_size().after(last.segment.file.id))
     return false;
-  auto bytes = reader_.read_raw(segment.file, segment.valid_bytes);
+  std::optional<base::Buffer> bytes;
+  try {
+    bytes = reader_.read_raw(segment.file, segment.valid_bytes);
+  } catch (const base::Error&) {
+    // The error is reported in this segment's own turn, so that those before it are stored.
+    return false;
+  }
   if (!bytes) return false;
   auto prepared = prepare(segment, std::move(*bytes));
   if (!prepared.is_valid) return false;
