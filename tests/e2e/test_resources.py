@@ -118,6 +118,43 @@ def test_push_stores_ready_segments_ahead_up_to_a_damaged_one(fleet, backlog, re
     assert recover(fleet, base, repository).value("SELECT count(*) FROM ledger") == 20000
 
 
+def test_backup_among_pushed_segments_leaves_one_end_record(primary, backlog, repository):
+    _, names = backlog
+    shell(f"barge wal push -r repo primary/pg_wal/{names[0]}")
+    assert len(list(repository.glob("ends/*/*"))) > 3
+    shell(command(primary.start()))
+    for name in names[1:]:
+        shell(f"barge wal push -r repo primary/pg_wal/{name}")
+    assert stored_segments(repository) == names and len(list(repository.glob("ends/*/*"))) == 1
+
+
+@pytest.mark.root
+def test_unreadable_spool_file_holds_back_no_segment_before_it(primary, bucket, s3_proxy, receive,
+                                                               scratch):
+    def has_ended(name):
+        return any(re.match(rf"PUT .*/ends/.*{name}", each) for each in list(s3_proxy.requests))
+
+    place = f"s3://{bucket}/r"
+    shell(f"barge init -r {place}")
+    receiver = receive(primary.conninfo, place, "--spool", scratch / "spool").ready()
+    s3_proxy.gate = lambda request: http_proxy.xml_error(403, "AccessDenied")
+    fill(primary, 8)
+    last = switch(primary)
+    wait_for_flush(primary)
+    before, unreadable = sorted(scratch.glob("spool/0000000*"))[3:5]
+    with subprocess.Popen(["strace", "-f", "-o", "/dev/null", "-p", str(receiver.process.pid),
+                           "-P", unreadable, "-e", "inject=pread64:error=EIO"],
+                          stderr=subprocess.PIPE, text=True) as tracer:
+        try:
+            assert "attached" in tracer.stderr.readline()
+            s3_proxy.gate = lambda request: None
+            receiver.wait_for("Input/output error")
+            assert has_ended(before.name) and not has_ended(unreadable.name)
+        finally:
+            tracer.terminate()
+    wait_until(lambda: has_ended(last), "the last segment is stored")
+
+
 def test_receiver_that_is_behind_uploads_in_parallel_and_shows_no_gap(primary, bucket, s3_proxy,
                                                                       receive, scratch):
     def put(directory):

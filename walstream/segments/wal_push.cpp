@@ -93,20 +93,21 @@ std::optional<Admission> admit_by_end_record(const repository::Repository& repos
   return Admission{last->generation, last->journal_number, last->backups_end};
 }
 
-// Returns whether an earlier run for this server has stored the segment. That run wrote the end
-// record only once the segment was durable.
+// Returns whether an earlier run for this server has stored the segment, and the journal has not
+// changed since. That run wrote the end record only once the segment was durable, so the record of
+// the segment before is no longer needed.
 bool confirm_earlier_push(const repository::Repository& repository, const WalWriter& writer,
                           SegmentId id, base::Bytes bytes) {
   const auto size = writer.segment_size();
   const auto end = find_own_end_record(repository, writer, id);
-  if (!end || !ends_at(repository, end->journal_number)) return false;
+  if (!end) return false;
   const WalArchive archive(repository, end->generation);
   const auto copies = archive.copies(id);
   if (copies.size() != 1 || copies[0].bytes != bytes.size() || !archive.is_prefix(copies[0], bytes))
     return false;
   try_to_remove(repository.store(),
                 end_record_name(archive, {id.timeline, id.start - size.bytes()}));
-  return true;
+  return ends_at(repository, end->journal_number);
 }
 
 // This happens when a receiver has stored the segment first.
