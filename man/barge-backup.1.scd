@@ -207,10 +207,15 @@ repository, they share no blocks.
 *--priority* _LEVEL_
 	With *low*, the default, the threads that read and compress run at nice 10. While other programs
 	use more than 60% of the machine's cores, barge also pauses, and takes as little as 5% of them.
-	Programs that have a positive nice value themselves, such as another backup, do not count.
+	Of programs that have a positive nice value themselves, such as another backup, only the time in
+	the kernel counts.
 	So a backup of a busy server takes longer, but it always goes on. It stops pausing if the
-	WAL that it must hold grows past half of what it has read, or half of the free space in *$TMPDIR*.
-	The stream of WAL and the renewal of the lock are not slowed. With *normal*, barge runs as fast as it can.
+	WAL that it must hold grows past 256 MiB plus half of what it has read, or past half of the free
+	space in *$TMPDIR*. The stream of WAL and the renewal of the lock are not slowed. With *normal*,
+	barge runs as fast as it can.
+
+	barge sees only the load of the whole machine. If it shares a container's processor quota with
+	the server, limit it with *--jobs* or *--max-rate*.
 
 *--reserve* _SIZE_
 	Fail rather than leave less than this much free space on the repository's disk, so that WAL

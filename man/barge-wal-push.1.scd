@@ -21,7 +21,8 @@ archive_command = 'barge wal push --repo /srv/backups/main %p'
 It also accepts timeline history files, backup history files and partial segments.
 
 If the server has further segments ready, barge stores several of them at the same time: four of
-16 MiB, and more with more cores or a larger *--max-memory*. They appear in the repository in order.
+16 MiB, or more with many cores. With *--max-memory*, it stores about one for each 50 MiB. They appear
+in the repository in order.
 The server still runs the command for each, and that run only confirms that the segment is stored.
 
 If the server's disk is lost, so is the segment that the server was still writing. *barge wal
