@@ -71,9 +71,9 @@ suits cron.
 :  CRITICAL
 |  The receiver streams a history that a restore does not follow.
 :  CRITICAL
-|  The receiver is not synchronous, and you gave *--require-synchronous*.
+|  The receiver is not synchronous or has gone silent, and you gave *--require-synchronous*.
 :  CRITICAL
-|  The WAL has a gap. A gap that a receiver has recorded counts until the next backup.
+|  The WAL has a gap. A gap that a receiver has recorded counts until the next backup. Any other counts until its segments are pushed, or the backups before it expire.
 :  CRITICAL
 |  Damage is recorded. It counts until the affected backups expire or are repaired, or a good copy is put back and verified.
 :  CRITICAL
@@ -107,8 +107,15 @@ These tests run only if you name a server. The role needs no privileges.
 :  CRITICAL
 |  The slot holds more WAL than *--max-slot-lag*.
 :  CRITICAL
-|  WAL is archived without a receiver, and *archive_command* fails.
+|  Without a receiver: *archive_command* fails, or the last segment that it archived is not in this repository.
 :  CRITICAL
+|  Without a receiver: a finished segment is waiting, and the server has archived nothing within *--max-wal-age*.
+:  CRITICAL
+|  Without a receiver: the archived WAL is more than *--max-slot-lag* behind.
+:  CRITICAL
+
+The last three apply if the repository has WAL, or if *archive_command* runs *barge wal push*. A
+segment that has only just been finished gets ten seconds to arrive.
 
 # OPTIONS
 
@@ -136,9 +143,9 @@ These tests run only if you name a server. The role needs no privileges.
 	therefore raises no alarm. The default is 5m. The value must be longer than the receiver's
 	*--upload-every*.
 
-	The limit applies only once a receiver has reported. If the receiver streams from a standby, the
-	standby's own lag is not included. Give *off* if the receiver is gone for good. barge then does
-	not look for its slot either.
+	If the receiver streams from a standby, the standby's own lag is not included. Until a receiver
+	has reported, the limit applies only to the *archive_command* of a server that you name. Give
+	*off* if WAL is no longer archived. barge then checks neither the slot nor that command.
 
 *--max-verify-age* _DURATION_
 	The longest time allowed since *barge verify* last read the newest backup in full. If that has
@@ -151,7 +158,7 @@ These tests run only if you name a server. The role needs no privileges.
 	The replication slot to check. The default is the slot that the receiver has reported.
 
 *--max-slot-lag* _SIZE_
-	How much WAL the slot may hold. The default is 1GiB.
+	How much WAL the slot may hold, or *archive_command* may be behind. The default is 1GiB.
 
 *--require-synchronous*
 	Report CRITICAL unless every commit waits for the receiver. If you name no server,

@@ -18,7 +18,10 @@ archive_mode = on
 archive_command = 'barge wal push --repo /srv/backups/main %p'
 ```
 
-It also accepts timeline history files, backup history files and partial segments.
+If barge is not on the server's *PATH*, give its whole path, such as _/opt/barge/bin/barge_.
+*barge check -h* _HOST_ tells whether the WAL arrives.
+
+*barge wal push* also accepts timeline history files, backup history files and partial segments.
 
 If the server has further segments ready, barge stores several of them at the same time: four of
 16 MiB, or more with many cores. With *--max-memory*, it stores about one for each 50 MiB. They appear

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "backup/health/push_health.h"
 #include "backup/health/run_health.h"
 #include "backup/retention/retention.h"
 #include "base/environment.h"
@@ -99,6 +100,10 @@ void judge_wal(Findings& findings, const Status& status, const HealthLimits& lim
          limits.requires_synchronous &&
              !(receiver.is_streaming && (receiver.is_synchronous || limits.asks_server)),
          Severity::critical, "the receiver is not synchronous");
+  add_if(findings,
+         limits.requires_synchronous && receiver.is_streaming && !receiver.is_copy &&
+             receiver.is_silent(now),
+         Severity::critical, "the receiver has been silent for " + format_age(now - receiver.time));
   add_if(findings, is_on_other_history && (limits.wal_age || limits.requires_synchronous),
          Severity::critical,
          fmt::format("the receiver streams timeline {} of generation {}, which a default restore "
@@ -240,9 +245,10 @@ std::vector<Finding> judge_repository(const Status& status, const HealthLimits& 
   return findings;
 }
 
-std::vector<Finding> judge_server(const postgres::ConnectParameters& server, const Status* status,
+std::vector<Finding> judge_server(const postgres::ConnectParameters& server,
+                                  const repository::Repository* repository, const Status* status,
                                   const std::optional<postgres::SlotName>& slot,
-                                  bool expects_pushes, const HealthLimits& limits,
+                                  const HealthLimits& limits,
                                   const base::Cancellation& cancellation) try {
   auto parameters = server;
   parameters["application_name"] = "barge-check";
@@ -258,12 +264,8 @@ std::vector<Finding> judge_server(const postgres::ConnectParameters& server, con
       !findings.empty())
     return findings;
   if (slot) return judge_slot(connection, *slot, limits);
-  const auto failed = connection.query(
-      "SELECT last_failed_wal, (SELECT setting LIKE '%barge%wal push%' FROM pg_settings WHERE name "
-      "= 'archive_command') FROM pg_stat_archiver WHERE last_failed_time > "
-      "coalesce(last_archived_time, '-infinity')");
-  if (failed.empty() || !limits.wal_age || (!expects_pushes && failed.front()[1] != "t")) return {};
-  return {{Severity::critical, "the server's archive_command fails for " + failed.front().front()}};
+  if (repository == nullptr || status == nullptr) return {};
+  return judge_pushes(connection, *repository, *status, limits, cancellation);
 } catch (const base::Error& error) {
   if (error.kind() != base::ErrorKind::unreachable && error.kind() != base::ErrorKind::failed)
     throw;

@@ -32,11 +32,11 @@ std::vector<Finding> judge_repository(const Status& status, const HealthLimits& 
                                       base::Time now);
 // Checks that the server is the cluster that the repository follows, unless `status` is null. Then
 // checks the receiver's replication slot, if `slot` is given. Without a slot, checks that
-// archive_command works, provided that the command runs barge or `expects_pushes` is set. An
-// unreachable server is reported as a finding.
-std::vector<Finding> judge_server(const postgres::ConnectParameters& server, const Status* status,
+// archive_command works. An unreachable server is reported as a finding.
+std::vector<Finding> judge_server(const postgres::ConnectParameters& server,
+                                  const repository::Repository* repository, const Status* status,
                                   const std::optional<postgres::SlotName>& slot,
-                                  bool expects_pushes, const HealthLimits& limits,
+                                  const HealthLimits& limits,
                                   const base::Cancellation& cancellation);
 
 // Uses the largest unit of which the age has at least two: "45 s", "26 h", "3 days".

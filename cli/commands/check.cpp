@@ -34,7 +34,6 @@ struct CheckRequest {
 std::vector<Finding> examine(const CheckRequest& request, Invocation& invocation) {
   std::vector<Finding> findings;
   auto slot = request.slot;
-  bool expects_pushes = false;
   const auto server = request.server.parameters();
   const auto limits_for = [&](bool is_second) {
     auto limits = request.health.limits(is_second);
@@ -43,9 +42,11 @@ std::vector<Finding> examine(const CheckRequest& request, Invocation& invocation
     return limits;
   };
   auto limits = limits_for(false);
+  std::optional<repository::Repository> repository;
   std::optional<backup::Status> status;
   try {
-    status = backup::read_status(request.repository.open(invocation), invocation.context());
+    status = backup::read_status(repository.emplace(request.repository.open(invocation)),
+                                 invocation.context());
     limits = limits_for(status->is_second());
     findings = judge_repository(*status, limits, base::now());
     if (const auto& backups = status->journal.backups;
@@ -56,7 +57,6 @@ std::vector<Finding> examine(const CheckRequest& request, Invocation& invocation
     const bool expects_receiver = limits.wal_age || limits.requires_synchronous;
     if (slot.empty() && !status->receivers.empty() && expects_receiver)
       slot = status->main_receiver()->slot;
-    expects_pushes = status->wal_segments > 0;
   } catch (const base::Error& error) {
     const bool is_down = error.kind() == base::ErrorKind::unreachable;
     if (!is_down && error.kind() != base::ErrorKind::damaged) throw;
@@ -71,9 +71,10 @@ std::vector<Finding> examine(const CheckRequest& request, Invocation& invocation
   }
   if (server.empty()) return findings;
   const auto name = slot.empty() ? std::nullopt : std::optional(postgres::SlotName(slot));
-  std::ranges::move(judge_server(server, status ? &*status : nullptr, name, expects_pushes, limits,
-                                 invocation.cancellation),
-                    std::back_inserter(findings));
+  std::ranges::move(
+      judge_server(server, repository ? &*repository : nullptr, status ? &*status : nullptr, name,
+                   limits, invocation.cancellation),
+      std::back_inserter(findings));
   return findings;
 }
 
@@ -120,7 +121,7 @@ void declare_check_request(Options& options, CheckRequest& request) {
   options.value(
       "--max-slot-lag", "SIZE",
       [&request](const std::string& text) { request.slot_lag_bytes = parse_size(text); },
-      "How much WAL the slot may retain (default: 1GiB)");
+      "How much WAL the server may have yet to send (default: 1GiB)");
 }
 
 // A monitoring system shows the first line, so the worst state comes first.

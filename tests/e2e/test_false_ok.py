@@ -123,6 +123,16 @@ def test_receiver_on_a_standby_is_not_synchronous(fleet, primary, repository, re
     assert_not_synchronous(standby)
 
 
+def test_receiver_that_has_gone_silent_is_not_synchronous(primary, repository, receive):
+    protect(primary, repository, receive).stop()
+    receiver = receive(primary.conninfo, repository, "--upload-every", "200ms").ready()
+    shell("barge check -r repo --require-synchronous")
+    receiver.process.kill()
+    later = "faketime -f +1m barge check -r repo"
+    shell(later)
+    assert "silent" in shell(f"{later} --require-synchronous", 2).stdout
+
+
 def test_receiver_that_is_no_longer_awaited_says_so(primary, repository, receive):
     protect(primary, repository, receive).stop()
     receive(primary.conninfo, repository, "--upload-every", "200ms").ready()

@@ -2,10 +2,12 @@
 
 import re
 import shutil
+import time
+from pathlib import Path
 
 import pytest
 
-from archiving import fill, stored_objects, stored_segments, switch
+from archiving import fill, push_all, start_pushing, stored_objects, stored_segments, switch
 from driving import failure, listed, result_of, shell, spoil, write_tree
 from restoring import back_up, mark, protect, restored_marks
 from support.programs import CACHE, wait_until
@@ -128,6 +130,50 @@ def test_a_failing_archive_command_is_critical(primary, repository):
     switch(primary)
     wait_for_check(f"-d '{primary.conninfo}'", "CRITICAL - the server's archive_command fails")
     check(f"-h {repository}", 2)
+
+
+@pytest.mark.parametrize("command, limit, finding", [
+    ("no-such-barge wal push %p", "--max-wal-age 1s", "archived nothing"),
+    ("kill -9 $$", "--max-wal-age 1s", "archived nothing"),
+    ("until test -e ../go; do sleep 0.2; done", "--max-wal-age 1s", "archived nothing"),
+    ("", "--max-wal-age 1s", "archived nothing"),
+    ("", "--max-slot-lag 1MiB", "MiB behind"),
+    ("true", "", "not put")])
+def test_wal_that_does_not_arrive_is_critical_though_no_failure_is_counted(
+        primary, repository, command, limit, finding):
+    start_pushing(primary, repository)
+    back_up(primary, repository)
+    fill(primary, 1.5)
+    push_all(primary)
+    server = f"-d '{primary.conninfo}'"
+    time.sleep(1)
+    check(f"{server} {limit}", 0)
+    fill(primary.configure(archive_command=command), 2.5)
+    wait_for_check(f"{server} {limit}", "CRITICAL")
+    assert finding in check(f"{server} {limit}", 2)
+    assert primary.value("SELECT failed_count FROM pg_stat_archiver") == 0
+    check(f"{server} --max-wal-age off", 0)
+    Path("go").touch()
+
+
+def test_archive_command_that_was_never_found_is_critical(primary, repository):
+    primary.stop()
+    primary.configure(archive_mode="on", archive_command="/no/barge wal push -r repo %p").start()
+    back_up(primary, repository)
+    fill(primary, 1.5)
+    wait_for_check(f"-d '{primary.conninfo}' --max-wal-age 1s", "CRITICAL")
+
+
+def test_slow_push_after_an_idle_time_raises_no_alarm(primary, repository):
+    start_pushing(primary, repository)
+    back_up(primary, repository)
+    mark(primary, "early")
+    push_all(primary)
+    primary.configure(archive_command=f"sleep 1; {primary.sql('SHOW archive_command')}")
+    time.sleep(5)
+    mark(primary, "late")
+    switch(primary)
+    check(f"-d '{primary.conninfo}' --max-wal-age 5s", 0)
 
 
 def test_damaged_wal_is_critical_once_it_is_verified(primary, repository, receive):
