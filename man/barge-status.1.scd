@@ -87,7 +87,8 @@ _drill_
 
 _at\_risk_
 	The repository has every change up to the time _since_, which was _seconds_ ago. _in\_spool_ is
-	true if a synchronous receiver holds the later commits. Without a receiver, barge cannot tell an
+	true if a synchronous receiver holds the later commits. barge goes by that receiver's last report
+	until the report is older than twice its *--upload-every* and ten seconds. Without a receiver, barge cannot tell an
 	idle server from a late one, so _since_ is the last archived commit or the newest backup. The
 	field is missing if nothing can be restored.
 

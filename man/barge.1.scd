@@ -496,11 +496,6 @@ Input that exceeds a limit is refused before any memory is allocated for it.
 
 If a sparse file has more than 1,000,000 ranges of data, barge stores its remaining holes as zeros.
 
-barge remembers a hard-linked file until it has read all of the file's names. After
-*pg_upgrade --link* or *cp -al*, some names lie outside the tree and are never read. The memory use
-of *create*, *copy*, *backup --files* and *restore --delta* then grows with the number of such
-files.
-
 barge raises its soft limit on file descriptors to the hard limit. It works with as few as 256
 descriptors, though more slowly. It needs one more descriptor for each level of directories.
 

@@ -22,7 +22,7 @@ void declare_general_options(Options& options, GlobalOptions& global) {
         global.most_memory_bytes = parse_size(text);
         // "32MB" is close enough, and the budget rounds it up.
         if (global.most_memory_bytes < base::least_memory_budget_bytes / base::mebibyte * 1'000'000)
-          base::throw_usage("it must be at least 32MiB");
+          base::throw_usage("it must be at least 32MiB, and a number without a unit means bytes");
       },
       "Size all buffers and caches to fit in SIZE, such as 256MiB");
   options.value(
