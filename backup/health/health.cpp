@@ -101,8 +101,8 @@ void judge_wal(Findings& findings, const Status& status, const HealthLimits& lim
              !(receiver.is_streaming && (receiver.is_synchronous || limits.asks_server)),
          Severity::critical, "the receiver is not synchronous");
   add_if(findings,
-         limits.requires_synchronous && receiver.is_streaming && !receiver.is_copy &&
-             receiver.is_silent(now),
+         limits.requires_synchronous && !limits.asks_server && receiver.is_streaming &&
+             !receiver.is_copy && receiver.is_silent(now),
          Severity::critical, "the receiver has been silent for " + format_age(now - receiver.time));
   add_if(findings, is_on_other_history && (limits.wal_age || limits.requires_synchronous),
          Severity::critical,
