@@ -71,7 +71,7 @@ suits cron.
 :  CRITICAL
 |  The receiver streams a history that a restore does not follow.
 :  CRITICAL
-|  The receiver is not synchronous or has gone silent, and you gave *--require-synchronous*.
+|  The receiver is not synchronous, and you gave *--require-synchronous*.
 :  CRITICAL
 |  The WAL has a gap. A gap that a receiver has recorded counts until the next backup. Any other counts until its segments are pushed, or the backups before it expire.
 :  CRITICAL
@@ -114,8 +114,10 @@ These tests run only if you name a server. The role needs no privileges.
 |  Without a receiver: the archived WAL is more than *--max-slot-lag* behind.
 :  CRITICAL
 
-The last three apply if the repository has WAL, or if *archive_command* runs *barge wal push*. A
-segment that has only just been finished gets ten seconds to arrive.
+The last three apply if the repository has WAL, or if *archive_command* runs *barge wal push*. Before
+barge reports that nothing was archived, it waits up to ten seconds for the server. A standby is
+judged only with *archive_mode = always*. For a second repository, and for a standby whose command
+is not barge's, only a failure that the server has counted is reported.
 
 # OPTIONS
 
@@ -145,7 +147,8 @@ segment that has only just been finished gets ten seconds to arrive.
 
 	If the receiver streams from a standby, the standby's own lag is not included. Until a receiver
 	has reported, the limit applies only to the *archive_command* of a server that you name. Give
-	*off* if WAL is no longer archived. barge then checks neither the slot nor that command.
+	*off* if this repository is not meant to get WAL. barge then checks neither the slot nor that
+	command.
 
 *--max-verify-age* _DURATION_
 	The longest time allowed since *barge verify* last read the newest backup in full. If that has
@@ -163,7 +166,7 @@ segment that has only just been finished gets ten seconds to arrive.
 *--require-synchronous*
 	Report CRITICAL unless every commit waits for the receiver. If you name no server,
 	*synchronous_standby_names* must require the receiver no matter which other standbys are
-	connected, as *FIRST 2 (db2, barge)* does.
+	connected, as *FIRST 2 (db2, barge)* does, and the receiver must not have gone silent.
 
 See *barge*(1) for the options that every command takes.
 

@@ -20,20 +20,28 @@ struct Archiver {
   std::string archived_file;
   // The time since it archived that file, or else since the server began to count.
   std::chrono::milliseconds quiet_time{};
-  // Nothing on a standby, which need not archive.
-  std::optional<Lsn> wal_end;
+  Lsn wal_end;
+  bool is_standby = false;
+  bool archives_as_standby = false;
 
+  // While archive_mode is off, only reset_val shows the command.
   static Archiver read(postgres::Connection& server) {
     const auto row = server.query_row(
-        "SELECT current_setting('archive_command') LIKE '%barge%wal push%', CASE WHEN "
-        "last_failed_time > coalesce(last_archived_time, '-infinity') THEN last_failed_wal END, "
-        "last_archived_wal, (extract(epoch FROM now() - coalesce(last_archived_time, stats_reset, "
-        "pg_postmaster_start_time())) * 1000)::bigint, CASE WHEN NOT pg_is_in_recovery() THEN "
-        "pg_current_wal_flush_lsn() END FROM pg_stat_archiver",
-        5);
-    return {row[0] == "t", row[1], row[2],
+        "SELECT (SELECT reset_val LIKE '%barge%wal push%' FROM pg_settings WHERE name = "
+        "'archive_command'), CASE WHEN last_failed_time > coalesce(last_archived_time, "
+        "'-infinity') THEN last_failed_wal END, last_archived_wal, (extract(epoch FROM now() - "
+        "coalesce(last_archived_time, stats_reset, pg_postmaster_start_time())) * 1000)::bigint, "
+        "CASE WHEN pg_is_in_recovery() THEN pg_last_wal_replay_lsn() ELSE "
+        "pg_current_wal_flush_lsn() END, pg_is_in_recovery(), current_setting('archive_mode') "
+        "FROM pg_stat_archiver",
+        7);
+    return {row[0] == "t",
+            row[1],
+            row[2],
             std::chrono::milliseconds(base::parse_integer<std::int64_t>(row[3]).value_or(0)),
-            Lsn::parse(row[4])};
+            Lsn::parse(row[4]).value_or(Lsn{}),
+            row[5] == "t",
+            row[6] == "always"};
   }
 };
 
@@ -56,34 +64,33 @@ std::vector<Finding> judge_pushes(postgres::Connection& server,
                                   const HealthLimits& limits,
                                   const base::Cancellation& cancellation) {
   const auto archiver = Archiver::read(server);
-  const bool has_wal = status.wal_segments > 0;
-  if (!limits.wal_age || !(has_wal || archiver.runs_barge)) return {};
+  if (!limits.wal_age || (status.wal_segments == 0 && !archiver.runs_barge)) return {};
+  // A former primary keeps the statistics of its last failure.
+  if (archiver.is_standby && !archiver.archives_as_standby) return {};
   if (!archiver.failed_file.empty())
     return critical("the server's archive_command fails for " + archiver.failed_file);
-  if (!archiver.wal_end || status.is_second()) return {};
+  if (status.is_second() || (archiver.is_standby && !archiver.runs_barge)) return {};
 
   const postgres::SegmentSize size(status.subject.wal_segment_bytes);
-  const auto finished = size.start_of(*archiver.wal_end);
-  if (finished <= status.present_end) return {};
-  const auto archived = size.parse_name(archiver.archived_file.substr(0, 24));
-  if (has_wal) {
-    // The segment may have arrived since `status` was read.
-    if (archived && archiver.archived_file.size() == 24 &&
-        size.end_of(*archived) > status.present_end &&
-        walstream::WalArchive::of(repository).value().copies(*archived).empty())
+  auto stored_end = status.present_end;
+  // The segment may have arrived since `status` was read.
+  if (const auto archived = size.parse_name(archiver.archived_file);
+      archived && size.end_of(*archived) > stored_end) {
+    if (walstream::WalArchive::of(repository).value().copies(*archived).empty())
       return critical(fmt::format("the server's archive_command has not put {} in this repository",
                                   archiver.archived_file));
-    if (const auto lag = finished - status.present_end; lag > limits.slot_lag_bytes)
-      return critical(fmt::format("the archived WAL is {} MiB behind", lag / base::mebibyte));
-  } else if (archived && size.end_of(*archived) >= finished) {
-    return {};
+    stored_end = size.end_of(*archived);
   }
+  const auto finished = size.start_of(archiver.wal_end);
+  if (finished <= stored_end) return {};
+  if (const auto lag = finished - stored_end; lag > limits.slot_lag_bytes)
+    return critical(fmt::format("the archived WAL is {} MiB behind", lag / base::mebibyte));
   if (archiver.quiet_time <= *limits.wal_age ||
       archives_within(std::min(*limits.wal_age, longest_wait), server, archiver, cancellation))
     return {};
   return critical(
-      fmt::format("the server has WAL to archive, but has archived nothing for {}; see its log, "
-                  "archive_mode and archive_command",
+      fmt::format("the repository lacks finished WAL, and the server has archived nothing for {}; "
+                  "see its log, archive_mode and archive_command",
                   format_age(archiver.quiet_time)));
 }
 

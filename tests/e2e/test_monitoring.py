@@ -10,8 +10,9 @@ import pytest
 from archiving import fill, push_all, start_pushing, stored_objects, stored_segments, switch
 from driving import failure, listed, result_of, shell, spoil, write_tree
 from restoring import back_up, mark, protect, restored_marks
+from support.oracle import wait_for_replay
 from support.programs import CACHE, wait_until
-from support.receivers import wait_for_flush
+from support.receivers import make_repository, wait_for_flush
 
 pytestmark = pytest.mark.in_memory
 STATES = ["OK", "WARNING", "CRITICAL", "UNKNOWN"]
@@ -156,12 +157,45 @@ def test_wal_that_does_not_arrive_is_critical_though_no_failure_is_counted(
     Path("go").touch()
 
 
-def test_archive_command_that_was_never_found_is_critical(primary, repository):
-    primary.stop()
-    primary.configure(archive_mode="on", archive_command="/no/barge wal push -r repo %p").start()
+@pytest.mark.parametrize("slip, finding", [("path", "archived nothing"), ("repository", "not put"),
+                                           ("no restart", "archived nothing")])
+def test_archive_command_that_has_never_worked_is_critical(primary, repository, scratch, slip,
+                                                           finding):
+    if slip == "repository":
+        start_pushing(primary, make_repository(scratch / "other"))
+    else:
+        primary.configure(archive_mode="on", archive_command="/no/barge wal push -r repo %p")
+    if slip == "path":
+        primary.stop()
+        primary.start()
     back_up(primary, repository)
-    fill(primary, 1.5)
-    wait_for_check(f"-d '{primary.conninfo}' --max-wal-age 1s", "CRITICAL")
+    fill(primary, 2.5)
+    options = f"-d '{primary.conninfo}' --max-wal-age 1s"
+    wait_for_check(options, "CRITICAL")
+    assert finding in check(options, 2)
+
+
+@pytest.mark.parametrize("mode, state", [("on", "OK"), ("always", "CRITICAL")])
+def test_standby_is_judged_only_if_it_archives(fleet, primary, repository, mode, state):
+    standby = fleet.base_backup(primary, "standby", "-R")
+    standby.configure(archive_mode=mode, archive_command="/no/barge wal push -r repo %p").start()
+    back_up(primary, repository)
+    fill(primary, 2.5)
+    wait_for_replay(standby, primary)
+    time.sleep(1)
+    check(f"-d '{standby.conninfo}' --max-wal-age 1s", STATES.index(state))
+
+
+def test_former_primary_is_not_blamed_for_its_last_failure(primary, repository):
+    start_pushing(primary, "mistyped")
+    back_up(primary, repository)
+    primary.wait_until("failed_count > 0 FROM pg_stat_archiver")
+    primary.stop()
+    (primary.directory / "standby.signal").touch()
+    failures = primary.start().value("SELECT failed_count FROM pg_stat_archiver")
+    # Before 15, every recovery resets the statistics.
+    assert failures > 0 or primary.value("SHOW server_version_num") < 150000
+    check(f"-d '{primary.conninfo}'", 0)
 
 
 def test_slow_push_after_an_idle_time_raises_no_alarm(primary, repository):
