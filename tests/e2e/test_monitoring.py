@@ -194,7 +194,7 @@ def test_former_primary_is_not_blamed_for_its_last_failure(primary, repository):
     (primary.directory / "standby.signal").touch()
     failures = primary.start().value("SELECT failed_count FROM pg_stat_archiver")
     # Before 15, every recovery resets the statistics.
-    assert failures > 0 or primary.value("SHOW server_version_num") < 150000
+    assert failures > 0 or primary.major() < 15
     check(f"-d '{primary.conninfo}'", 0)
 
 
